@@ -1,0 +1,1 @@
+"""Images: reading them from files, and the data sets that ship with the package."""

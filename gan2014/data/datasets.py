@@ -1,0 +1,38 @@
+"""Data sets, split as the paper splits them."""
+
+import hashlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from gan2014.data.formats import read_array
+
+MNIST_FOLDER = Path(__file__).parent / "mnist"
+MNIST_TRAINING_IMAGES = 50_000
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Three arrays of images, each uint8 in 0..255 or float."""
+
+    name: str
+    train: np.ndarray
+    valid: np.ndarray
+    test: np.ndarray
+
+    @cached_property
+    def checksum(self) -> str:
+        """The SHA-256 of the three splits' pixels, in order."""
+        digest = hashlib.sha256()
+        for split in self.train, self.valid, self.test:
+            digest.update(np.ascontiguousarray(split).data)
+        return digest.hexdigest()
+
+
+def load_mnist() -> Dataset:
+    """The copy in this package: 50,000, 10,000 and 10,000 images of 28 x 28 uint8 pixels."""
+    official = read_array(MNIST_FOLDER / "train-images-idx3-ubyte.gz")
+    train, valid = np.split(official, [MNIST_TRAINING_IMAGES])
+    return Dataset("mnist", train, valid, read_array(MNIST_FOLDER / "t10k-images-idx3-ubyte.gz"))

@@ -1,0 +1,124 @@
+"""How the paper turns Parzen densities into a score: the samples, the splits and sigma."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import minigrad as mg
+import numpy as np
+
+from gan2014.data.datasets import Dataset, load_mnist
+from gan2014.data.images import Images, Source, check_alike, load_images
+from gan2014.errors import InputError
+from gan2014.evaluation.density import log_densities
+
+SAMPLES = 10_000
+VALIDATION_IMAGES = 1_000
+SIGMAS = np.logspace(-1, 0, 10)
+MIN_SIGMA, MAX_SIGMA = 1e-3, 1e6  # Below, float32's error in a distance swamps the score.
+
+
+@dataclass(frozen=True, eq=False)
+class Score:
+    """A Parzen score. `caveat` says why it cannot stand beside Table 1, if it cannot."""
+
+    per_image: np.ndarray = field(repr=False)
+    sigma: float
+    samples: int
+    caveat: str | None
+
+    @property
+    def mean(self) -> float:
+        return float(self.per_image.mean())
+
+    @property
+    def stderr(self) -> float:
+        return float(self.per_image.std()) / math.sqrt(len(self.per_image))
+
+    @property
+    def comparable(self) -> bool:
+        return self.caveat is None
+
+    def to_dict(self) -> dict[str, Any]:
+        names = "mean", "stderr", "sigma", "samples", "comparable", "caveat"
+        return {name: getattr(self, name) for name in names} | {"images": len(self.per_image)}
+
+    def __str__(self) -> str:
+        verdict = "Comparable with Table 1."
+        if not self.comparable:
+            verdict = f"Not comparable with Table 1: {self.caveat}."
+        return (
+            f"{self.mean:.2f} ± {self.stderr:.2f} (sigma {self.sigma:.4g}, {self.samples:,} "
+            f"samples, {len(self.per_image):,} test images)\n{verdict}"
+        )
+
+
+def parzen(
+    samples: Source,
+    *,
+    protocol: str | None = None,
+    test: Source | None = None,
+    valid: Source | None = None,
+    sigma: float | None = None,
+    backend: str = "auto",
+) -> Score:
+    """Score samples: by `protocol="mnist"`, or on `test` with either `valid` or `sigma`.
+
+    Each set of images is an array, or the path of a .npy or IDX file.
+    """
+    given = tuple(option is not None for option in (protocol, test, valid, sigma))
+    if given not in ((1, 0, 0, 0), (0, 1, 1, 0), (0, 1, 0, 1)):
+        raise InputError("give either protocol alone, or test with one of valid and sigma")
+    if protocol not in (None, "mnist"):
+        raise InputError(f"there is no protocol called {protocol!r}; the only one is 'mnist'")
+    if sigma is not None and not MIN_SIGMA <= sigma <= MAX_SIGMA:
+        raise InputError(f"sigma must be from {MIN_SIGMA:g} to {MAX_SIGMA:g}, not {sigma}")
+    backend = mg.resolve_backend(backend)
+    centres = load_images(samples, "the samples")
+    if test is None:
+        mnist = load_mnist()
+        check_alike(centres, Images("MNIST", mnist.test))
+        return score_on_test(centres.pixels, mnist, backend)
+
+    images = load_images(test, "the test images")
+    check_alike(centres, images)
+    if valid is not None:
+        held_out = load_images(valid, "the validation images")
+        check_alike(images, held_out)
+        sigma = _search_sigma(centres.pixels, held_out.pixels, backend)
+    assert sigma is not None
+    [per_image] = log_densities(centres.pixels, images.pixels, [sigma], backend)
+    caveat = "the test images and sigma were not set by the table's protocol"
+    return Score(per_image, float(sigma), len(centres.pixels), caveat)
+
+
+def score_on_validation(samples: np.ndarray, dataset: Dataset, backend: str) -> tuple[float, float]:
+    """The best mean over the paper's ten sigmas on the first validation images, and its sigma."""
+    valid = dataset.valid[:VALIDATION_IMAGES]
+    means = log_densities(samples, valid, SIGMAS.tolist(), backend).mean(axis=1)
+    return float(means.max()), float(SIGMAS[means.argmax()])
+
+
+def score_on_test(samples: np.ndarray, dataset: Dataset, backend: str) -> Score:
+    """Table 1's score: sigma from the validation images, then the whole test set."""
+    _, sigma = score_on_validation(samples, dataset, backend)
+    [per_image] = log_densities(samples, dataset.test, [sigma], backend)
+    caveat = f"it uses {SAMPLES:,} samples, not {len(samples):,}, and the count moves the score"
+    return Score(per_image, sigma, len(samples), None if len(samples) == SAMPLES else caveat)
+
+
+def _search_sigma(samples: np.ndarray, valid: np.ndarray, backend: str) -> float:
+    """The best sigma on the paper's grid, which is continued until the best is not at an edge."""
+    means: dict[float, float] = {}
+    sigmas = SIGMAS
+    while sigmas[0] >= MIN_SIGMA * 0.99 and sigmas[-1] <= MAX_SIGMA:
+        scores = log_densities(samples, valid, sigmas.tolist(), backend).mean(axis=1)
+        means |= zip(sigmas.tolist(), scores.tolist(), strict=True)
+        best = max(means, key=means.__getitem__)
+        if min(means) * 1.01 < best < max(means) * 0.99:
+            return best
+        sigmas = sigmas / 10 if best < SIGMAS[1] else sigmas * 10
+    raise InputError(
+        f"no sigma from {MIN_SIGMA:g} to {MAX_SIGMA:g} is best: the validation images may be "
+        "among the samples, or their values may need scaling to 0..1"
+    )

@@ -1,0 +1,1 @@
+"""The networks, the game between them, and the recipes that size them."""

@@ -1,0 +1,59 @@
+"""Dropout, maxout, and a stack of dense layers."""
+
+from collections.abc import Sequence
+
+import minigrad as mg
+import minigrad.tensor as T
+import numpy as np
+
+from gan2014.models.recipes import Dense
+
+ACTIVATIONS = {"relu": T.nnet.relu, "sigmoid": T.nnet.sigmoid, "linear": lambda x: x}
+
+
+def dropout(x: mg.Variable, keep: float, random: mg.RandomStreams) -> mg.Variable:
+    """Zero each element with chance 1 - keep, and scale the rest to preserve the mean."""
+    mask = random.binomial(x.shape, p=keep, dtype="bool")
+    return T.switch(mask, x * (1 / keep), 0)
+
+
+def maxout(x: mg.Variable, units: int, pieces: int) -> mg.Variable:
+    """Each unit is the largest of `pieces` consecutive columns."""
+    return x.reshape((x.shape[0], units, pieces)).max(axis=2)
+
+
+class Network:
+    """Dense layers in a row. Layer i has the parameters `{name}_W{i}` and `{name}_b{i}`."""
+
+    def __init__(self, name: str, inputs: int, layers: Sequence[Dense], dtype: str) -> None:
+        self.layers = layers
+        self.weights: list[mg.SharedVariable] = []
+        self.biases: list[mg.SharedVariable] = []
+        for i, layer in enumerate(layers):
+            outputs = layer.units * layer.pieces
+            self.weights.append(mg.shared(np.zeros((inputs, outputs), dtype), name=f"{name}_W{i}"))
+            self.biases.append(mg.shared(np.zeros(outputs, dtype), name=f"{name}_b{i}"))
+            inputs = layer.units
+        self.parameters = self.weights + self.biases
+
+    def initialise(self, rng: np.random.Generator, pixel_means: np.ndarray) -> None:
+        for layer, weight, bias in zip(self.layers, self.weights, self.biases, strict=True):
+            shape = weight.get_value().shape
+            weight.set_value(rng.uniform(-layer.init_range, layer.init_range, shape))
+            if layer.init_bias == "marginals":
+                means = np.clip(pixel_means, 1e-7, 1 - 1e-7)
+                bias.set_value(np.log(means / (1 - means)))
+            else:
+                bias.set_value(np.full(shape[1], float(layer.init_bias)))
+
+    def __call__(self, x: mg.Variable, random: mg.RandomStreams) -> mg.Variable:
+        """Apply the network. Each application draws dropout masks of its own."""
+        for layer, weight, bias in zip(self.layers, self.weights, self.biases, strict=True):
+            if layer.keep < 1:
+                x = dropout(x, layer.keep, random)
+            x = T.dot(x, weight) + bias
+            if layer.activation == "maxout":
+                x = maxout(x, layer.units, layer.pieces)
+            else:
+                x = ACTIVATIONS[layer.activation](x)
+        return x

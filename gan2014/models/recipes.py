@@ -1,0 +1,108 @@
+"""Recipes: every choice that defines an experiment, as plain data.
+
+Checkpoints store a recipe field by field. A new field therefore needs a default that means what
+the code did without it.
+"""
+
+import math
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from gan2014.errors import InputError, require_integer
+
+
+@dataclass(frozen=True)
+class Dense:
+    """Dropout on the input, an affine map, then an activation."""
+
+    units: int
+    activation: Literal["relu", "sigmoid", "linear", "maxout"]
+    init_range: float  # Weights start uniform on [-init_range, init_range].
+    init_bias: float | Literal["marginals"] = 0.0  # "marginals": the logit of each pixel's mean.
+    pieces: int = 1  # Per maxout unit.
+    keep: float = 1.0  # The chance that dropout keeps an input.
+
+    def __post_init__(self) -> None:
+        require_integer("units", self.units, 1)
+        require_integer("pieces", self.pieces, 1, None if self.activation == "maxout" else 1)
+        if self.activation not in ("relu", "sigmoid", "linear", "maxout"):
+            raise InputError(f"there is no activation called {self.activation!r}")
+        if not 0 < self.keep <= 1:
+            raise InputError(f"keep must be above 0 and at most 1, not {self.keep}")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Two networks, and how to train them against each other."""
+
+    generator: tuple[Dense, ...]
+    discriminator: tuple[Dense, ...]
+    noise: Literal["uniform", "normal"] = "uniform"  # Either has unit variance.
+    noise_size: int = 100
+    batch_size: int = 100
+    learning_rate: float = 0.1
+    rate_decay: float = 1.000004  # Each update divides the rate by this...
+    min_learning_rate: float = 1e-6  # ...down to this.
+    momentum: float = 0.5  # In the first epoch, rising linearly...
+    final_momentum: float = 0.7  # ...to this...
+    final_momentum_epoch: int = 250  # ...in this epoch.
+    max_column_norm: float | None = None
+
+    def __post_init__(self) -> None:
+        require_integer("noise_size", self.noise_size, 1)
+        require_integer("batch_size", self.batch_size, 1)
+        require_integer("final_momentum_epoch", self.final_momentum_epoch, 2)
+        if self.noise not in ("uniform", "normal"):
+            raise InputError(f"noise must be 'uniform' or 'normal', not {self.noise!r}")
+        if not 0 < self.learning_rate < math.inf:
+            raise InputError(f"learning_rate must be positive, not {self.learning_rate}")
+        if not self.generator or not self.discriminator:
+            raise InputError("each network needs at least one layer")
+        verdict = self.discriminator[-1]
+        if (verdict.units, verdict.activation) != (1, "sigmoid"):
+            raise InputError("the discriminator must end in one sigmoid unit")
+
+    @property
+    def label(self) -> str:
+        """Found by comparing, so that an altered recipe can never pass for the paper's."""
+        named = (name for name, recipe in RECIPES.items() if recipe.to_dict() == self.to_dict())
+        return next(named, "custom")
+
+    def to_dict(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "generator": [asdict(layer) for layer in self.generator],
+            "discriminator": [asdict(layer) for layer in self.discriminator],
+        }
+
+    @classmethod
+    def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
+        networks = {
+            name: tuple(Dense(**layer) for layer in fields[name])
+            for name in ("generator", "discriminator")
+        }
+        return cls(**fields | networks)
+
+
+RECIPES = {
+    # The MNIST configuration in the authors' released code.
+    "paper": Recipe(
+        generator=(
+            Dense(1200, "relu", init_range=0.05),
+            Dense(1200, "relu", init_range=0.05),
+            Dense(784, "sigmoid", init_range=0.05, init_bias="marginals"),
+        ),
+        discriminator=(
+            Dense(240, "maxout", init_range=0.005, pieces=5, keep=0.8),
+            Dense(240, "maxout", init_range=0.005, pieces=5, keep=0.5),
+            Dense(1, "sigmoid", init_range=0.005, keep=0.5),
+        ),
+    ),
+}
+
+
+def find_recipe(recipe: Recipe | str) -> Recipe:
+    if isinstance(recipe, Recipe):
+        return recipe
+    if recipe not in RECIPES:
+        raise InputError(f"there is no recipe called {recipe!r}; choose from {', '.join(RECIPES)}")
+    return RECIPES[recipe]

@@ -1,0 +1,5 @@
+"""The paper's results, one module each."""
+
+# The released configuration has no stopping rule, so these are ours.
+FULL_EPOCHS = 1500
+QUICK_EPOCHS = 10

@@ -1,0 +1,153 @@
+"""Table 1: train on MNIST, select an epoch on validation data, score the test set once."""
+
+from pathlib import Path
+from typing import Any
+
+import minigrad as mg
+
+from gan2014.data.datasets import Dataset, load_mnist
+from gan2014.errors import require_integer
+from gan2014.evaluation.protocol import SAMPLES, score_on_test
+from gan2014.files import PathLike, save_array, save_json
+from gan2014.models.recipes import Recipe, find_recipe
+from gan2014.paper import FULL_EPOCHS, QUICK_EPOCHS
+from gan2014.provenance import environment
+from gan2014.run.folder import TABLE, TEST_SCORES, claim_run
+from gan2014.run.loop import advance
+from gan2014.run.progress import Progress
+from gan2014.run.record import MODEL, Entry, Run
+
+TITLES = {"dbn": "DBN", "cae": "Stacked CAE", "gsn": "Deep GSN", "adversarial": "Adversarial nets"}
+# Mean and standard error, from Table 1 of Goodfellow et al. (2014).
+PUBLISHED: dict[str, dict[str, tuple[float, float]]] = {
+    "dbn": {"mnist": (138, 2), "tfd": (1909, 66)},
+    "cae": {"mnist": (121, 1.6), "tfd": (2110, 50)},
+    "gsn": {"mnist": (214, 1.1), "tfd": (1890, 29)},
+    "adversarial": {"mnist": (225, 2), "tfd": (2057, 26)},
+}
+
+
+def table1(
+    out: PathLike | None = None,
+    *,
+    quick: bool = False,
+    epochs: int | None = None,
+    seed: int = 0,
+    recipe: Recipe | str = "paper",
+    backend: str = "auto",
+    validation_only: bool = False,
+    progress: bool = True,
+) -> dict[str, Any]:
+    """Start, resume or extend the experiment, and return what it writes to table1.json.
+
+    With `validation_only`, the test set is not scored and table1.json is not written.
+    """
+    recipe = find_recipe(recipe)
+    backend = mg.resolve_backend(backend)
+    reporter = Progress(progress)
+    if epochs is None:
+        epochs = QUICK_EPOCHS if quick else FULL_EPOCHS
+    epochs = require_integer("epochs", epochs, 1)
+    if epochs >= FULL_EPOCHS:
+        reporter.say("This is the full experiment. For a look in about two minutes, use --quick.")
+    if out is None:
+        out = _default_folder(recipe, seed, quick)
+    dataset = load_mnist()
+    with claim_run(out, recipe, seed, dataset) as run:
+        advance(run, dataset, epochs, backend, reporter)
+        if validation_only:
+            return _report(run, {"mean": None, "stderr": None})
+        if not run.tests or run.tests[-1]["epochs"] != run.epochs:
+            _score_test_set(run, dataset, backend)
+        report = _report(run, run.tests[-1])
+        save_array(run.folder / TEST_SCORES, run.scores["test"])
+        save_json(run.folder / TABLE, report)
+    reporter.say(f"The results, samples and curve are in {run.folder}.")
+    return report
+
+
+def _default_folder(recipe: Recipe, seed: int, quick: bool) -> Path:
+    parts = {recipe.label: recipe.label != "paper", f"seed{seed}": seed != 0, "quick": quick}
+    return Path("runs", "-".join(["table1", *(part for part in parts if parts[part])]))
+
+
+def _score_test_set(run: Run, dataset: Dataset, backend: str) -> None:
+    score = score_on_test(run.sample(SAMPLES, seed=run.seed, backend=backend), dataset, backend)
+    entry = {"epochs": run.epochs, "selected_epoch": run.selected_epoch, **score.to_dict()}
+    run.tests.append(entry | {"scored_with": environment(backend)})
+    run.scores = {"test": score.per_image}
+    run.save()
+
+
+def _report(run: Run, test: Entry) -> dict[str, Any]:
+    selected, trained_with = run.history[run.selected_epoch - 1], run.environments[-1]
+    published_mean, published_stderr = PUBLISHED[MODEL][run.dataset["name"]]
+    result = {
+        "model": MODEL,
+        "dataset": run.dataset["name"],
+        "recipe": run.recipe.label,
+        "seed": run.seed,
+        "epochs": run.epochs,
+        "shortened": run.epochs < FULL_EPOCHS,
+        "selected_epoch": run.selected_epoch,
+        "validation_mean": selected["validation"],
+        "sigma": selected["sigma"],
+        **test,
+        "published_mean": published_mean,
+        "published_stderr": published_stderr,
+        "backend": trained_with["backend"],
+        "training_seconds": round(sum(entry["seconds"] for entry in run.history), 1),
+        "data_checksum": run.dataset["checksum"],
+        "earlier_tests": [entry for entry in run.tests if entry["epochs"] < run.epochs],
+        "curve": [{"epoch": epoch, "validation": score} for epoch, score in run.curve.items()],
+        "recipe_settings": run.recipe.to_dict(),
+        "environments": run.environments,
+    }
+    command = (
+        f"python -m gan2014.reproduce table1 --recipe {run.recipe.label} --epochs {run.epochs} "
+        f"--seed {run.seed} --backend {trained_with['backend']}" + " --tf32" * trained_with["tf32"]
+    )
+    return {
+        "results": [result],
+        "command": None if run.recipe.label == "custom" else command,
+        **{name: trained_with[name] for name in ("commit", "versions", "hardware")},
+    }
+
+
+def format_table1(report: dict[str, Any]) -> str:
+    """The paper's table, with the measured results of `table1` beside the published ones."""
+    measured = {
+        result["model"]: f"{result['mean']:.1f} ± {result['stderr']:.1f}"
+        + " (shortened)" * result["shortened"]
+        for result in report["results"]
+        if result["mean"] is not None
+    }
+    rows = [["Model", "MNIST, published", "MNIST, measured", "TFD, published"]]
+    for model, title in TITLES.items():
+        mnist, tfd = ("{} ± {}".format(*PUBLISHED[model][name]) for name in ("mnist", "tfd"))
+        rows.append([title, mnist, measured.get(model, "-"), tfd])
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    lines = ["   ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    notes = [note for result in report["results"] for note in _notes(result)]
+    return "\n".join(["Table 1: Parzen window log-likelihood estimates", "", *lines, "", *notes])
+
+
+def _notes(result: Entry) -> list[str]:
+    recipe = "the paper's recipe"
+    if result["recipe"] != "paper":
+        recipe = f"a {result['recipe']} recipe, not the paper's"
+    notes = [
+        f"Trained with {recipe}, seed {result['seed']}, on the {result['backend']} back end.",
+        f"Epoch {result['selected_epoch']} of {result['epochs']} and sigma {result['sigma']:.3f} "
+        f"were chosen on validation data, where the score is {result['validation_mean']:.1f}.",
+    ]
+    if result["shortened"]:
+        notes.append(
+            f"This is a shortened run: {result['epochs']} of {FULL_EPOCHS:,} epochs. "
+            "Its score is not the full experiment's."
+        )
+    if result["mean"] is None:
+        notes.append("The test set was not scored. To score it, leave out --validation-only.")
+    if earlier := [str(entry["epochs"]) for entry in result["earlier_tests"]]:
+        notes.append(f"The test set was scored earlier in this run, at epoch {', '.join(earlier)}.")
+    return notes

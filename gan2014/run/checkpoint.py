@@ -1,0 +1,61 @@
+"""The checkpoint file: a .npz of plain arrays, one of which is a JSON header. No pickle."""
+
+import json
+import zipfile
+import zlib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from gan2014 import __version__
+from gan2014.errors import RunError
+from gan2014.files import replacing
+from gan2014.training.trainer import Arrays
+
+FORMAT = 1
+DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError),
+    *(ValueError, KeyError, TypeError, OSError),
+)
+
+
+def write_checkpoint(path: Path, header: dict[str, Any], groups: dict[str, Arrays]) -> None:
+    text = json.dumps({"format": FORMAT, "written_by": __version__, **header}, allow_nan=False)
+    members: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8)}
+    for group, arrays in groups.items():
+        members |= {f"{group}/{name}": array for name, array in arrays.items()}
+    with replacing(path) as file:
+        np.savez(file, **members)
+
+
+def read_checkpoint(path: Path) -> tuple[dict[str, Any], dict[str, Arrays]]:
+    with path.open("rb") as file:
+        try:
+            # Checksums first, so that no damaged array header is ever believed.
+            if member := zipfile.ZipFile(file).testzip():
+                raise ValueError(f"bad checksum in {member}")
+            file.seek(0)
+            members = dict(np.load(file, allow_pickle=False))
+            header = json.loads(members.pop("header").tobytes())
+            is_newer = header["format"] > FORMAT
+        except DAMAGE as error:
+            raise damaged(path, error) from None
+    if is_newer:
+        raise newer(path, header)
+    groups: dict[str, Arrays] = {}
+    for key, array in members.items():
+        group, _, name = key.partition("/")
+        groups.setdefault(group, {})[name] = array
+    return header, groups
+
+
+def damaged(path: Path, cause: object) -> RunError:
+    return RunError(f"{path} is damaged ({cause}); restore a copy, or train in another folder")
+
+
+def newer(path: Path, header: dict[str, Any]) -> RunError:
+    return RunError(
+        f"{path} is from a newer release of gan2014 ({header.get('written_by')}; this is "
+        f"{__version__}); upgrade to open it"
+    )

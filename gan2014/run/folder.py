@@ -1,0 +1,72 @@
+"""Claiming a run folder, and the files in it that are derived from the checkpoint."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from gan2014.data.datasets import Dataset
+from gan2014.errors import RunError, require_integer
+from gan2014.figures.curve import save_curve
+from gan2014.figures.sheet import save_sheet
+from gan2014.files import PathLike, save_json, save_text
+from gan2014.models.recipes import Recipe
+from gan2014.run.record import CHECKPOINT, Run, load_run
+
+SETTINGS, LOG, SHEET, CURVE = "run.json", "log.jsonl", "samples.png", "curve.png"
+TABLE, TEST_SCORES = "table1.json", "test_scores.npy"
+
+
+@contextmanager
+def claim_run(out: PathLike, recipe: Recipe, seed: int, dataset: Dataset) -> Iterator[Run]:
+    """Lock a folder and give the run in it, or a new one. Any other run there is an error."""
+    shape = list(dataset.train.shape[1:])
+    identity = {"name": dataset.name, "checksum": dataset.checksum, "image_shape": shape}
+    wanted = Run(Path(out), recipe, require_integer("the seed", seed, 0), identity)
+    if wanted.folder.is_file():
+        raise RunError(f"{out} is a file; a run needs a folder")
+    wanted.folder.mkdir(parents=True, exist_ok=True)
+    try:
+        lock = FileLock(wanted.folder / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise RunError(f"another process is training in {out}") from None
+    with lock:
+        yield _resumed(wanted) if (wanted.folder / CHECKPOINT).exists() else _fresh(wanted)
+
+
+def _fresh(run: Run) -> Run:
+    # The checkpoint is written before any of these, so without one they are not ours to replace.
+    for name in SETTINGS, LOG, SHEET, CURVE, TABLE, TEST_SCORES:
+        if (run.folder / name).exists():
+            raise RunError(
+                f"{run.folder} holds {name} but no {CHECKPOINT} to resume; choose another folder"
+            )
+    return run
+
+
+def _resumed(wanted: Run) -> Run:
+    stored = load_run(wanted.folder)
+    there, here = stored.recipe.to_dict(), wanted.recipe.to_dict()
+    if stored.seed != wanted.seed:
+        difference = f"seed {stored.seed}, not {wanted.seed}"
+    elif there != here:
+        difference = f"another recipe (see {', '.join(k for k in here if here[k] != there[k])})"
+    elif stored.dataset["checksum"] != wanted.dataset["checksum"]:
+        difference = f"other data ({stored.dataset['name']})"
+    else:
+        return stored
+    raise RunError(f"{wanted.folder} holds a run with {difference}; choose another folder")
+
+
+def write_logs(run: Run) -> None:
+    save_json(run.folder / SETTINGS, run.settings())
+    save_text(run.folder / LOG, "".join(json.dumps(entry) + "\n" for entry in run.history))
+
+
+def write_pictures(run: Run, backend: str) -> None:
+    title = f"{run.dataset['name']}, {run.recipe.label} recipe, seed {run.seed}"
+    save_curve(run.folder / CURVE, run.curve, run.selected_epoch, title)
+    if len(run.dataset["image_shape"]) == 2:
+        save_sheet(run.folder / SHEET, run.sample(100, seed=run.seed, backend=backend))

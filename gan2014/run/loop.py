@@ -1,0 +1,165 @@
+"""The one training loop: epochs, validation, checkpoints and pictures."""
+
+import math
+import time
+
+import minigrad as mg
+import numpy as np
+
+from gan2014.data.datasets import Dataset
+from gan2014.data.images import check_alike, load_images
+from gan2014.errors import Diverged, RunError, require_integer
+from gan2014.evaluation.protocol import SAMPLES, score_on_validation
+from gan2014.evaluation.sampler import Sampler
+from gan2014.files import PathLike
+from gan2014.models.recipes import Recipe, find_recipe
+from gan2014.provenance import environment
+from gan2014.run.folder import claim_run, write_logs, write_pictures
+from gan2014.run.progress import Progress, duration
+from gan2014.run.record import Run, load_run
+from gan2014.training.crosscheck import check_against_numpy
+from gan2014.training.trainer import Trainer, by_name, get_values
+
+# These go by the clock, since they cannot change a result. Validation, which can, goes by epoch.
+CHECKPOINT_SECONDS = 30.0
+PICTURE_SECONDS = 300.0
+LONG_RUN_EPOCHS = 50  # A longer run starts by estimating its time.
+
+
+def is_scheduled(epoch: int) -> bool:
+    """Whether an epoch is validated even when it is not the last."""
+    return epoch in (1, 2, 5) or epoch % 10 == 0
+
+
+def train(
+    dataset: Dataset,
+    out: PathLike,
+    *,
+    epochs: int,
+    recipe: Recipe | str = "paper",
+    seed: int = 0,
+    backend: str = "auto",
+    progress: bool = True,
+) -> Run:
+    """Start, resume or extend the run in `out` until it has `epochs`. Scores no test image."""
+    require_integer("epochs", epochs, 1)
+    backend = mg.resolve_backend(backend)
+    check_alike(
+        load_images(dataset.train, "the training images"),
+        load_images(dataset.valid, "the validation images"),
+    )
+    with claim_run(out, find_recipe(recipe), seed, dataset) as run:
+        advance(run, dataset, epochs, backend, Progress(progress))
+    return run
+
+
+def advance(run: Run, dataset: Dataset, epochs: int, backend: str, progress: Progress) -> None:
+    """Bring a claimed run up to `epochs`, and its folder up to date."""
+    if epochs < run.epochs:
+        raise RunError(
+            f"{run.folder} already holds {run.epochs} epochs, more than the {epochs} asked for; "
+            "ask for at least as many, or choose another folder"
+        )
+    if epochs not in run.curve or epochs > run.epochs:
+        verb = f"Resuming after epoch {run.epochs}" if run.epochs else "Training"
+        progress.say(f"{verb} in {run.folder}, on the {backend} back end.")
+        try:
+            _Loop(run, dataset, backend, progress).train_until(epochs)
+        except Diverged as error:
+            kept = load_run(run.folder).epochs if run.state else None
+            outcome = f"the checkpoint of epoch {kept} is kept" if kept else "nothing was saved"
+            raise Diverged(f"{error}; {outcome}") from None
+    write_logs(run)
+    write_pictures(run, backend)
+
+
+class _Timer:
+    """Due at once, and then whenever `seconds` have passed."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+        self.last = -math.inf
+
+    def due(self) -> bool:
+        if time.monotonic() - self.last < self.seconds:
+            return False
+        self.last = time.monotonic()
+        return True
+
+
+class _Loop:
+    def __init__(self, run: Run, dataset: Dataset, backend: str, progress: Progress) -> None:
+        self.run, self.dataset, self.backend, self.progress = run, dataset, backend, progress
+        self.trainer = Trainer(run.recipe, dataset.train, seed=run.seed, backend=backend)
+        self.sampler = Sampler(self.trainer.model, backend)
+        if run.epochs:
+            run.restore(self.trainer.state, run.state)
+        if backend == "cuda":
+            check_against_numpy(self.trainer)
+
+    def train_until(self, epochs: int) -> None:
+        run, steps = self.run, len(self.trainer.batch_sizes)
+        if epochs > run.epochs:
+            self._prepare(epochs)
+        checkpoints, pictures = _Timer(CHECKPOINT_SECONDS), _Timer(PICTURE_SECONDS)
+        with self.progress.bar(run.epochs * steps, epochs * steps) as bar:
+            for epoch in range(run.epochs + 1, epochs + 1):
+                bar.set_description_str(f"epoch {epoch}/{epochs}", refresh=False)
+                start = time.perf_counter()
+                losses = self.trainer.run_epoch(epoch, bar.update)
+                seconds = round(time.perf_counter() - start, 3)
+                run.history.append({"epoch": epoch, **losses, "seconds": seconds})
+                if is_scheduled(epoch):
+                    self._validate(epochs)
+                if epoch < epochs and checkpoints.due():
+                    self._save()
+                    write_logs(run)
+                    if pictures.due():
+                        write_pictures(run, self.backend)
+        if epochs not in run.curve:
+            self._validate(epochs)
+        self._save()
+
+    def _prepare(self, epochs: int) -> None:
+        run = self.run
+        if run.epochs and not is_scheduled(run.epochs):
+            # That epoch was validated only for being the last. Forgetting it makes an extended
+            # run select what an unbroken one would.
+            run.history[-1].pop("validation", None)
+            run.history[-1].pop("sigma", None)
+        current = environment(self.backend)
+        if not run.environments or not current.items() <= run.environments[-1].items():
+            run.environments.append({"first_epoch": run.epochs + 1, **current})
+        left = epochs - run.epochs
+        if self.progress.shown and left > LONG_RUN_EPOCHS:
+            estimate = duration(left * self.trainer.seconds_per_epoch())
+            self.progress.say(
+                f"{left:,} epochs will take about {estimate} on this machine. "
+                "Stop at any time: the same command resumes."
+            )
+
+    def _validate(self, epochs: int) -> None:
+        run = self.run
+        samples = self.sampler(SAMPLES, run.seed)
+        self._require_finite(samples)
+        score, sigma = score_on_validation(samples, self.dataset, self.backend)
+        self._require_finite(np.asarray(score))
+        run.history[-1] |= {"validation": score, "sigma": sigma}
+        if is_scheduled(run.epochs) and run.selected_epoch == run.epochs:
+            run.best = get_values(by_name(self.trainer.model.sampling_parameters))
+        line = f"epoch {run.epochs}/{epochs}: validation score {score:.1f} at sigma {sigma:.3f}"
+        if 1 < run.epochs < epochs:  # The first epoch's time includes compiling.
+            line += f", {duration((epochs - run.epochs) * run.history[-1]['seconds'])} left"
+        self.progress.say(line)
+
+    def _save(self) -> None:
+        state = get_values(self.trainer.state)
+        self._require_finite(*state.values())
+        self.run.state = state
+        self.run.save()
+
+    def _require_finite(self, *arrays: np.ndarray) -> None:
+        """An epoch's last update can ruin the weights after its loss has been counted."""
+        if not all(np.isfinite(array).all() for array in arrays):
+            step = int(self.trainer.steps.get_value())
+            raise Diverged(f"training diverged by step {step:,}, in epoch {self.run.epochs}")

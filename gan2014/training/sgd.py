@@ -1,0 +1,63 @@
+"""Momentum SGD as the authors' code does it, and its two schedules."""
+
+import minigrad as mg
+import minigrad.tensor as T
+import numpy as np
+
+from gan2014.models.game import Game
+from gan2014.models.recipes import Recipe
+
+Updates = list[tuple[mg.SharedVariable, mg.Variable]]
+
+
+def learning_rate(recipe: Recipe, steps: mg.Variable) -> mg.Variable:
+    """The rate after `steps` updates. In float64: float32 would round the decay by 1%."""
+    decayed = recipe.learning_rate / T.pow(recipe.rate_decay, T.cast(steps, "float64"))
+    return T.maximum(decayed, recipe.min_learning_rate)
+
+
+def momentum(recipe: Recipe, epoch: int) -> float:
+    """The momentum in an epoch, counted from 1."""
+    progress = min(1, (epoch - 1) / (recipe.final_momentum_epoch - 1))
+    return recipe.momentum + (recipe.final_momentum - recipe.momentum) * progress
+
+
+def limit_columns(weight: mg.Variable, limit: float) -> mg.Variable:
+    """Shrink each unit's incoming weights to a norm of at most `limit`."""
+    norms = T.sqrt(T.sqr(weight).sum(axis=0, keepdims=True))
+    return weight * (T.minimum(norms, limit) / (norms + 1e-7))
+
+
+class MomentumSGD:
+    """v = momentum * v - rate * gradient; p += v. The rate sits inside the velocity."""
+
+    def __init__(self, model: Game, recipe: Recipe) -> None:
+        self.model = model
+        self.recipe = recipe
+        self.momentum = mg.shared(np.asarray(recipe.momentum, model.dtype), name="momentum")
+        self.velocities = {
+            p.name: mg.shared(np.zeros_like(p.get_value()), name=f"{p.name}_velocity")
+            for p in model.parameters
+        }
+
+    def start_epoch(self, epoch: int) -> None:
+        self.momentum.set_value(np.asarray(momentum(self.recipe, epoch)))
+
+    def updates(self, gradients: Updates, steps: mg.Variable) -> Updates:
+        rate = T.cast(learning_rate(self.recipe, steps), self.model.dtype)
+        updates: Updates = []
+        for parameter, gradient in gradients:
+            velocity = self.velocities[parameter.name]
+            change = self.momentum * velocity - rate * gradient
+            updates += [(velocity, change), (parameter, self._limit(parameter, parameter + change))]
+        return updates
+
+    def limit_initial_weights(self) -> None:
+        if self.recipe.max_column_norm is not None:
+            updates = [(weight, self._limit(weight, weight)) for weight in self.model.weights]
+            mg.function([], [], updates=updates, backend="numpy")()
+
+    def _limit(self, parameter: mg.SharedVariable, value: mg.Variable) -> mg.Variable:
+        if self.recipe.max_column_norm is None or parameter.ndim < 2:
+            return value
+        return limit_columns(value, self.recipe.max_column_norm)

@@ -1,0 +1,158 @@
+"""The training step, compiled once, and the epoch that repeats it."""
+
+import math
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+
+import minigrad as mg
+import minigrad.tensor as T
+import numpy as np
+
+from gan2014.data.images import full_scale, load_images
+from gan2014.errors import Diverged, InputError
+from gan2014.models.game import Game
+from gan2014.models.recipes import Recipe, find_recipe
+from gan2014.seeds import Purpose, derive
+from gan2014.training.sgd import MomentumSGD, Updates
+
+Arrays = dict[str, np.ndarray]
+
+
+def by_name(variables: Iterable[mg.SharedVariable]) -> dict[str, mg.SharedVariable]:
+    return {str(variable.name): variable for variable in variables}
+
+
+def get_values(variables: Mapping[str, mg.SharedVariable]) -> Arrays:
+    return {name: variable.get_value() for name, variable in variables.items()}
+
+
+def set_values(variables: Mapping[str, mg.SharedVariable], values: Arrays) -> None:
+    for name, variable in variables.items():
+        variable.set_value(values[name])
+
+
+class Trainer:
+    """A recipe's model, freshly initialised, and its step on `images`.
+
+    Everything that a step reads or writes is a shared variable: the images, their order, the
+    counters and the running losses. So `step(n)`, which trains on the next n images, takes no
+    array and returns none, and on a GPU it moves nothing.
+    """
+
+    def __init__(
+        self,
+        recipe: Recipe | str,
+        images: np.ndarray,
+        *,
+        seed: int = 0,
+        backend: str = "auto",
+        dtype: str = "float32",
+    ) -> None:
+        self.recipe = find_recipe(recipe)
+        self.seed = seed
+        self.backend = backend
+        self.model = Game(self.recipe, dtype)
+        self.optimiser = MomentumSGD(self.model, self.recipe)
+        self.random = mg.RandomStreams(derive(seed, Purpose.TRAINING))
+
+        rows = self._checked_rows(images)
+        pixel_means = rows.mean(axis=0, dtype=np.float64) / full_scale(rows)
+        self.model.initialise(np.random.default_rng(derive(seed, Purpose.WEIGHTS)), pixel_means)
+        self.optimiser.limit_initial_weights()
+
+        self.size = len(rows)
+        whole, rest = divmod(self.size, self.recipe.batch_size)
+        self.batch_sizes = [self.recipe.batch_size] * whole + [rest] * (rest > 0)
+        self.order = mg.shared(np.arange(self.size, dtype=np.int64), name="order")
+        self.position = mg.shared(np.zeros((), np.int64), name="position")
+        self.steps = mg.shared(np.zeros((), np.int64), name="steps")
+        self.finite_steps = mg.shared(np.zeros((), np.int64), name="finite_steps")
+
+        self._count = T.lscalar("n")
+        batch = mg.shared(rows, name="images")[self.order[self.position + T.arange(self._count)]]
+        x = T.cast(batch, dtype) / full_scale(rows)
+        self.objectives = self.model.objectives(x, self.random)
+        self.loss_sums = by_name(mg.shared(np.zeros(()), name=name) for name in self.objectives)
+        self.gradients: Updates = []
+        for loss, parameters in self.objectives.values():
+            self.gradients += zip(parameters, mg.grad(loss, parameters), strict=True)
+        self._updates = self.optimiser.updates(self.gradients, self.steps) + self._bookkeeping()
+        self.step = self.compile(backend)
+
+        # Between epochs this is all that there is to save: start_epoch sets the rest.
+        self.state = by_name([*self.model.parameters, *self.optimiser.velocities.values()])
+        self.state |= {"steps": self.steps, "random": self.random.state}
+        self.epoch_state = self.loss_sums | by_name(
+            [self.order, self.position, self.finite_steps, self.optimiser.momentum]
+        )
+
+    def compile(self, backend: str) -> mg.Function:
+        """The step on any back end. All such functions share this trainer's variables."""
+        return mg.function([self._count], [], updates=self._updates, backend=backend)
+
+    def start_epoch(self, epoch: int) -> None:
+        """Shuffle, rewind and set the momentum. Epochs count from 1."""
+        rng = np.random.default_rng(derive(self.seed, Purpose.SHUFFLING, epoch))
+        self.order.set_value(rng.permutation(self.size))
+        self.optimiser.start_epoch(epoch)
+        for counter in self.position, self.finite_steps, *self.loss_sums.values():
+            counter.set_value(np.zeros((), counter.dtype))
+
+    def run_epoch(self, epoch: int, tick: Callable[[], object] = lambda: None) -> dict[str, float]:
+        """Train on every image once, calling `tick` after each step. Returns the mean losses."""
+        self.start_epoch(epoch)
+        for count in self.batch_sizes:
+            self.step(count)
+            tick()
+        lost = len(self.batch_sizes) - int(self.finite_steps.get_value())
+        if lost:
+            step = int(self.steps.get_value()) - lost + 1
+            raise Diverged(f"training diverged at step {step:,}, in epoch {epoch}")
+        sums = get_values(self.loss_sums)
+        return {name: float(total) / len(self.batch_sizes) for name, total in sums.items()}
+
+    @contextmanager
+    def rehearsal(self) -> Iterator[None]:
+        """Undo, on leaving, whatever steps were taken inside."""
+        variables = self.state | self.epoch_state
+        saved = get_values(variables)
+        try:
+            yield
+        finally:
+            set_values(variables, saved)
+
+    def seconds_per_epoch(self, steps: int = 20) -> float:
+        """Estimate an epoch's time from a few steps, which are then undone."""
+        timed = self.batch_sizes[:steps]
+        with self.rehearsal():
+            for _ in range(2):  # The first round compiles.
+                self.start_epoch(1)
+                start = time.perf_counter()
+                for count in timed:
+                    self.step(count)
+                self.steps.get_value()  # Waits for a GPU to finish.
+                seconds = time.perf_counter() - start
+        return seconds / len(timed) * len(self.batch_sizes)
+
+    def _checked_rows(self, images: np.ndarray) -> np.ndarray:
+        pixels = load_images(images, "the training images", self.model.dtype).pixels
+        if pixels[0].size != self.model.pixels:
+            raise InputError(
+                f"the recipe generates {self.model.pixels} values per image, "
+                f"but the training images have shape {pixels.shape[1:]}"
+            )
+        return pixels.reshape(len(pixels), -1)
+
+    def _bookkeeping(self) -> Updates:
+        sums = [
+            (total, total + T.cast(self.objectives[name].loss, "float64"))
+            for name, total in self.loss_sums.items()
+        ]
+        # A sum that turns NaN or infinite stays so, and the count stops at the step that did it.
+        finite = T.sqr(sum(total for _, total in sums)) < math.inf
+        return sums + [
+            (self.finite_steps, self.finite_steps + T.cast(finite, "int64")),
+            (self.position, self.position + self._count),
+            (self.steps, self.steps + 1),
+        ]
