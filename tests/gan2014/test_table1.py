@@ -1,0 +1,73 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import gan2014
+from gan2014.evaluation.protocol import score_on_test
+from gan2014.paper import table1 as module
+
+
+@pytest.fixture
+def table1(small, recipe, monkeypatch, tmp_path):
+    monkeypatch.setattr(module, "load_mnist", lambda: small)
+    monkeypatch.chdir(tmp_path)
+    return lambda *args, **options: gan2014.table1(*args, recipe=recipe, backend="numpy", **options)
+
+
+def test_the_report_can_be_cited_and_checked(table1, small, tmp_path):
+    report = table1(tmp_path / "run", epochs=3, seed=4)
+    text = Path("run/table1.json").read_text()
+    assert json.loads(text) == report
+    assert tmp_path.name not in text
+    assert report["versions"]["gan2014"] == gan2014.__version__
+    [result] = report["results"]
+    expected = {"model": "adversarial", "dataset": "mnist", "recipe": "custom", "seed": 4}
+    expected |= {"epochs": 3, "backend": "numpy", "data_checksum": small.checksum}
+    assert (expected | {"published_mean": 225, "published_stderr": 2}).items() <= result.items()
+    assert result["validation_mean"] == max(point["validation"] for point in result["curve"])
+
+    again = score_on_test(gan2014.sample("run", 10_000, seed=4, backend="numpy"), small, "numpy")
+    assert (again.mean, again.stderr, again.sigma) == tuple(
+        result[name] for name in ("mean", "stderr", "sigma")
+    )
+    np.testing.assert_array_equal(np.load("run/test_scores.npy"), again.per_image)
+    table = gan2014.format_table1(report)
+    assert f"{again.mean:.1f} ± {again.stderr:.1f} (shortened)" in table
+    assert "not the paper's" in table
+
+
+def test_the_test_set_is_scored_once_and_only_when_asked(table1, monkeypatch):
+    calls = []
+    monkeypatch.setattr(module, "score_on_test", lambda *a: calls.append(1) or score_on_test(*a))
+    report = table1("run", epochs=2, validation_only=True)
+    assert "was not scored" in gan2014.format_table1(report)
+    assert not calls and not Path("run/table1.json").exists()
+
+    first = table1("run", epochs=3)
+    assert table1("run", epochs=3) == first
+    assert len(calls) == 1
+
+    extended = table1("run", epochs=4)
+    [earlier] = extended["results"][0]["earlier_tests"]
+    assert earlier["mean"] == first["results"][0]["mean"]
+    assert "scored earlier in this run, at epoch 3" in gan2014.format_table1(extended)
+
+
+def test_a_full_run_starts_with_its_estimate(table1, monkeypatch, capsys):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(gan2014.Trainer, "run_epoch", interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        table1()
+    out, err = capsys.readouterr()
+    assert out == ""
+    assert "1,500 epochs will take about" in err
+    assert "--quick" in err
+
+
+def test_the_default_folder_tells_runs_apart(table1):
+    assert table1(quick=True, seed=2)["results"][0]["epochs"] == module.QUICK_EPOCHS
+    assert Path("runs/table1-custom-seed2-quick/table1.json").exists()
