@@ -1,0 +1,43 @@
+"""A small Theano-style compiler: one symbolic graph, differentiated, rewritten and lowered."""
+
+from minigrad import tensor
+from minigrad.autodiff.gradient import grad
+from minigrad.backends import resolve_backend
+from minigrad.debug.gradient_check import verify_grad
+from minigrad.debug.printing import debugprint
+from minigrad.errors import (
+    BackendUnavailable,
+    DisconnectedInputError,
+    GradientError,
+    MissingInputError,
+    ShapeError,
+    UnusedInputError,
+)
+from minigrad.functions import Function, function
+from minigrad.graph import SharedVariable, Variable, shared
+from minigrad.ops.random import RandomStreams
+from minigrad.ops.softmax import disconnected_grad
+from minigrad.settings import PASSES, config
+
+__all__ = [
+    "PASSES",
+    "BackendUnavailable",
+    "DisconnectedInputError",
+    "Function",
+    "GradientError",
+    "MissingInputError",
+    "RandomStreams",
+    "ShapeError",
+    "SharedVariable",
+    "UnusedInputError",
+    "Variable",
+    "config",
+    "debugprint",
+    "disconnected_grad",
+    "function",
+    "grad",
+    "resolve_backend",
+    "shared",
+    "tensor",
+    "verify_grad",
+]

@@ -1,0 +1,1 @@
+"""Reverse-mode differentiation, and its check against finite differences."""

@@ -1,0 +1,1 @@
+"""Tools for looking at graphs and for checking them."""

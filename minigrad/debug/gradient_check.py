@@ -1,0 +1,71 @@
+"""Checking a symbolic gradient against finite differences."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.autodiff.gradient import backpropagate
+from minigrad.errors import GradientError
+from minigrad.functions import function
+from minigrad.graph import TensorType, Variable
+from minigrad.graph.types import Array
+from minigrad.ops.elementwise import cast
+
+
+def verify_grad(
+    fun: Callable[..., Variable],
+    pt: Sequence[Any],
+    n_tests: int = 2,
+    rng: Any = None,
+    eps: float = 1e-6,
+    abs_tol: float = 1e-6,
+    rel_tol: float = 1e-5,
+    backend: str | None = None,
+) -> None:
+    """Raise GradientError unless the gradient of `fun` at the point `pt` is right.
+
+    `fun` takes one variable for each array of `pt`, and may return any shape: each of `n_tests`
+    random weightings of its result is checked, by central differences, in float64. Integer arrays
+    are passed through unchecked. `rng` is a seed or a NumPy generator.
+    """
+    point = [np.array(x, "float64" if np.asarray(x).dtype.kind == "f" else None) for x in pt]
+    inputs = [Variable(TensorType(x.dtype.name, x.ndim)) for x in point]
+    checked = [at for at, x in enumerate(inputs) if x.is_float]
+    if not checked:
+        raise TypeError("verify_grad needs a float array among the points")
+    result = fun(*inputs)
+    if not isinstance(result, Variable) or not result.is_float:
+        raise TypeError(f"verify_grad needs a function that gives one float variable: {result!r}")
+    weights = Variable(TensorType("float64", result.ndim))
+    gradients = backpropagate({result: cast(weights, result.dtype)}, [inputs[at] for at in checked])
+    forward = function(inputs, result, backend=backend, on_unused_input="ignore")
+    backward = function([*inputs, weights], gradients, backend=backend, on_unused_input="ignore")
+
+    rng = rng if hasattr(rng, "uniform") else np.random.default_rng(rng or 0)
+    shape = forward(*point).shape
+    weightings = [np.asarray(rng.uniform(0.5, 1.5, shape)) for _ in range(n_tests)]
+    symbolic = [backward(*point, weighting) for weighting in weightings]
+    for column, at in enumerate(checked):
+        if (found := symbolic[0][column].shape) != point[at].shape:
+            raise GradientError(f"input {at} has shape {point[at].shape}, its gradient {found}")
+        for element in np.ndindex(point[at].shape):
+            slope = _slope(lambda: forward(*point), point[at], element, eps)
+            for weighting, gradient in zip(weightings, symbolic, strict=True):
+                numeric, claimed = float((slope * weighting).sum()), gradient[column][element]
+                if not abs(claimed - numeric) <= abs_tol + rel_tol * abs(numeric):
+                    raise GradientError(
+                        f"the gradient of input {at} at element {element} is {claimed:.9g}, "
+                        f"but finite differences give {numeric:.9g}"
+                    )
+
+
+def _slope(run: Callable[[], Array], x: Array, element: tuple[int, ...], eps: float) -> Array:
+    centre = x[element]
+    step = eps * max(1.0, abs(centre))
+    x[element] = centre + step
+    above = run()
+    x[element] = centre - step
+    below = run()
+    x[element] = centre
+    return (above - below) / (2 * step)

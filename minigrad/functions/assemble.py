@@ -1,0 +1,98 @@
+"""Checking what the user asked for, and gathering it into one symbolic program."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from minigrad.autodiff.shortcuts import substitute
+from minigrad.errors import MissingInputError, UnusedInputError
+from minigrad.graph import Constant, Program, SharedVariable, Variable, toposort
+from minigrad.graph.types import convert
+from minigrad.ops.elementwise import as_variable, plain_number
+
+Pairs = Mapping[Any, Any] | Iterable[tuple[Any, Any]] | None
+
+
+def assemble(
+    inputs: Sequence[Variable],
+    outputs: Sequence[Any],
+    updates: Pairs,
+    givens: Pairs,
+    on_unused_input: str,
+) -> Program:
+    new_values = _typed_pairs(updates, "update")
+    replacements = _typed_pairs(givens, "replacement")
+    for target in new_values:
+        if not isinstance(target, SharedVariable):
+            raise TypeError(f"only a shared variable can be updated, and {target!r} is not one")
+    _check_inputs(inputs, replacements)
+
+    roots = [*map(as_variable, outputs), *new_values.values()]
+    # An input may be any node. What computes it is cut off, in the replacements too.
+    leaves = {x: Variable(x.type, x.name, origin=x.origin) for x in inputs if x.op}
+    given = substitute(list(replacements.values()), leaves)
+    results = substitute(roots, dict(zip(replacements, given, strict=True)) | leaves)
+    outputs, values = results[: len(outputs)], results[len(outputs) :]
+    new_values = dict(zip(new_values, values, strict=True))
+
+    for node in toposort(results):
+        if isinstance(node, SharedVariable) and node.default_update is not None:
+            new_values.setdefault(node, node.default_update)
+    nodes = toposort([*outputs, *new_values.values(), *new_values])
+    inputs = [leaves.get(x, x) for x in inputs]
+    _check_leaves(inputs, nodes, on_unused_input)
+    shared: dict[Variable, SharedVariable] = {x: x for x in nodes if isinstance(x, SharedVariable)}
+    return Program(inputs, list(outputs), new_values, shared)
+
+
+def _typed_pairs(pairs: Pairs, role: str) -> dict[Variable, Variable]:
+    typed: dict[Variable, Variable] = {}
+    for old, new in pairs.items() if isinstance(pairs, Mapping) else pairs or ():
+        if not isinstance(old, Variable) or isinstance(old, Constant):
+            raise TypeError(f"{old!r} cannot have a {role}: it is a fixed value")
+        if old in typed:
+            raise ValueError(f"{old!r} has more than one {role}")
+        if isinstance(new, Variable) and (number := plain_number(new)) is not None:
+            new = number
+        if not isinstance(new, Variable):
+            new = Constant(convert(new, old.type, f"the {role} of {old!r}"))
+        if new.type != old.type:
+            raise TypeError(
+                f"{old!r} is {old.type}, but its {role} is {new.type}"
+                f"\n  which it became at {_first_of_its_type(new).origin}"
+            )
+        typed[old] = new
+    return typed
+
+
+def _first_of_its_type(node: Variable) -> Variable:
+    """The earliest computed ancestor from which `node` inherits its dtype."""
+    lineage = toposort([node], lambda n: [x for x in n.inputs if x.dtype == node.dtype])
+    widened = (n for n in lineage if any(x.is_float and x.dtype != n.dtype for x in n.inputs))
+    return next(widened, node)
+
+
+def _check_inputs(inputs: Sequence[Variable], replacements: Mapping[Variable, Variable]) -> None:
+    for x in inputs:
+        if not isinstance(x, Variable) or isinstance(x, Constant | SharedVariable):
+            raise TypeError(f"{x!r} has a value already, so it cannot be an input; see givens=")
+        if x in replacements:
+            raise ValueError(f"{x!r} is both an input and replaced through givens")
+    if len(set(inputs)) < len(inputs):
+        raise ValueError("a variable appears twice among the inputs")
+
+
+def _check_leaves(inputs: Sequence[Variable], nodes: Sequence[Variable], on_unused: str) -> None:
+    if on_unused not in ("raise", "warn", "ignore"):
+        raise ValueError(f"on_unused_input is 'raise', 'warn' or 'ignore', not {on_unused!r}")
+    needed = [x for x in nodes if x.op is None and not isinstance(x, Constant | SharedVariable)]
+    given, used = set(inputs), set(needed)
+    for x in needed:
+        if x not in given:
+            raise MissingInputError(f"{x!r} is needed but is not an input\n  built at {x.origin}")
+    for x in inputs:
+        if x not in used and on_unused != "ignore":
+            message = f"the input {x!r} is not used; on_unused_input='ignore' allows that"
+            if on_unused == "raise":
+                raise UnusedInputError(message)
+            warnings.warn(message, stacklevel=5)

@@ -1,0 +1,103 @@
+"""The object that `function` returns."""
+
+import threading
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from minigrad.backends import Plan, create_backend, resolve_backend
+from minigrad.functions.assemble import Pairs, assemble
+from minigrad.functions.plans import PlanCache
+from minigrad.graph import Program, Variable
+from minigrad.graph.text import program_text
+from minigrad.rewrite import Firing, optimize
+from minigrad.settings import PASSES, config
+
+STAGES = ("graph", "rewrites", "optimized", "schedule", "source")
+
+
+class Function:
+    """Call it with one array for each input, by position or by the input's name."""
+
+    def __init__(
+        self, program: Program, backend: str, single_output: bool, allow_downcast: bool
+    ) -> None:
+        self.program, self.backend = program, backend
+        self._single_output, self._allow_downcast = single_output, allow_downcast
+        self._runner = create_backend(backend)
+        self._plans = PlanCache(program, self._plan)
+        self._lock = threading.Lock()  # plans reuse their memory, so calls take turns
+
+    def __call__(self, *arguments: Any, **named: Any) -> Any:
+        arrays = self._arrays(arguments, named)
+        with self._lock:
+            outputs = self._plans.plan_for(arrays)(arrays)
+        return outputs[0] if self._single_output else outputs
+
+    def explain(self, stage: str, *arguments: Any, **named: Any) -> str:
+        """One stage of compiling for these arguments, as text. Nothing is run or updated."""
+        if stage not in STAGES:
+            raise ValueError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
+        if stage == "graph":
+            return program_text(self.program)
+        fired: list[Firing] = []
+        program, _ = self._plans.specialize(self._arrays(arguments, named))
+        program = self._optimized(program, fired)
+        if stage == "rewrites":
+            counts = Counter(fired).items()
+            return "\n".join(f"{n} x {rule} at {origin}" for (rule, origin), n in counts)
+        if stage == "optimized":
+            return program_text(program)
+        return (self._runner.source if stage == "source" else self._runner.schedule_text)(program)
+
+    def _optimized(self, program: Program, log: list[Firing] | None = None) -> Program:
+        return program if "rewrite" in self._runner.disabled else optimize(program, log)
+
+    def _plan(self, program: Program) -> Plan:
+        self._runner.require()
+        return self._runner.plan(self._optimized(program))
+
+    def _arrays(self, arguments: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+        inputs = self.program.inputs
+        if named or len(arguments) != len(inputs):
+            rest = [x.name or "" for x in inputs[len(arguments) :]]
+            if len(arguments) > len(inputs) or sorted(rest) != sorted(named):
+                given = f"{len(arguments)} by position" + "".join(f", {n!r}" for n in named)
+                raise TypeError(f"this function takes the arguments {inputs}, and got {given}")
+            arguments = [*arguments, *(named[name] for name in rest)]
+        return [
+            value
+            if type(value) is np.ndarray and value.ndim == x.ndim and value.dtype == x.dtype
+            else self._runner.accept(value, x.type, f"the input {x!r}", self._allow_downcast)
+            for value, x in zip(arguments, inputs, strict=True)
+        ]
+
+
+def function(
+    inputs: Sequence[Variable],
+    outputs: Any = None,
+    updates: Pairs = None,
+    givens: Pairs = None,
+    *,
+    backend: str | None = None,
+    allow_input_downcast: bool = False,
+    on_unused_input: str = "raise",
+) -> Function:
+    """Compile `outputs`, a variable or a list of them, as a function of `inputs`.
+
+    `updates` pairs shared variables with their values after each call, all computed from the values
+    before it. `givens` pairs variables with expressions to use in their place.
+    """
+    if not isinstance(inputs, list | tuple):
+        raise TypeError("the inputs must be a list of variables, even if there is only one")
+    if unknown := set(config.disabled_passes).difference(PASSES):
+        raise ValueError(f"config.disabled_passes has {sorted(unknown)}; the passes are {PASSES}")
+    single = outputs is not None and not isinstance(outputs, list | tuple)
+    listed = [outputs] if single else outputs or []
+    program = assemble(inputs, listed, updates, givens, on_unused_input)
+    backend = backend or config.backend
+    if backend == "auto":
+        backend = resolve_backend(backend)
+    return Function(program, backend, single, allow_input_downcast)

@@ -1,0 +1,86 @@
+"""Random draws, as ordinary elementwise arithmetic on a counter."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from minigrad.graph import Constant, Variable, shared
+from minigrad.graph.types import FLOATS, dtype_name
+from minigrad.ops.elementwise import as_variable, cast
+from minigrad.ops.scalars import cos, log, sqrt
+from minigrad.ops.shapes import as_sizes, broadcast_to, expand_dims, positions, product_of, reshape
+from minigrad.ops.threefry import derive_key, threefry
+
+
+class RandomStreams:
+    """A source of random variables.
+
+    Each number is a pure function of the seed, the step, which draw of this stream it belongs to
+    and its position there. `state` holds the key and the step. A function that draws from the
+    stream moves it on by one step a call, and nothing else does, so saving it is saving all.
+
+    `size` may be left out if the parameters have the wanted shape.
+    """
+
+    def __init__(self, seed: int = 0) -> None:
+        self.state = shared(np.zeros(2, "int64"), name="random_state")
+        self.state.default_update = self.state + positions(2)
+        self._draws = 0
+        self.seed(seed)
+
+    def seed(self, seed: int) -> None:
+        """Start again from step 0, with a new seed."""
+        self.state.set_value(np.array([derive_key(seed), 0]))
+
+    def uniform(
+        self, size: Any = None, low: Any = 0.0, high: Any = 1.0, dtype: DTypeLike | None = None
+    ) -> Variable:
+        dtype, sizes = _float_dtype(dtype), _sizes(size, low, high)
+        low, high = cast(low, dtype), cast(high, dtype)
+        return broadcast_to(low + (high - low) * self._unit(sizes, dtype), sizes)
+
+    def normal(
+        self, size: Any = None, avg: Any = 0.0, std: Any = 1.0, dtype: DTypeLike | None = None
+    ) -> Variable:
+        """By the Box-Muller transform."""
+        dtype, sizes = _float_dtype(dtype), _sizes(size, avg, std)
+        radius = sqrt(-2 * log(self._unit(sizes, dtype)))
+        standard = radius * cos(2 * math.pi * self._unit(sizes, dtype))
+        return broadcast_to(cast(avg, dtype) + cast(std, dtype) * standard, sizes)
+
+    def binomial(
+        self, size: Any = None, n: int = 1, p: Any = 0.5, dtype: DTypeLike = "int64"
+    ) -> Variable:
+        """The number of successes in `n` trials, each of which is drawn."""
+        if not isinstance(n, int | np.integer) or n < 0:
+            raise TypeError(f"binomial needs a plain non-negative integer n, not {n!r}")
+        if not isinstance(p, Variable) and not np.all((np.asarray(p) >= 0) & (np.asarray(p) <= 1)):
+            raise ValueError(f"binomial needs a probability between 0 and 1, not {p}")
+        sizes = _sizes(size, p)
+        if n == 1:
+            successes = self._unit(sizes, "float32") < p
+        else:
+            successes = (self._unit(as_sizes([*sizes, n]), "float32") < expand_dims(p, -1)).sum(-1)
+        return broadcast_to(cast(successes, dtype), sizes)
+
+    def _unit(self, sizes: list[Variable], dtype: str) -> Variable:
+        """Uniform between 0 and 1, and never either, so that its logarithm is finite."""
+        self._draws += 1
+        draw = Constant(np.array(self._draws, "int64"), literal=False)  # draws share kernels
+        key = threefry(threefry(self.state[0], self.state[1]), draw)
+        bits = threefry(key, reshape(positions(product_of(sizes)), sizes))
+        digits = int(np.finfo(dtype).nmant)
+        whole = cast(bits, "int32" if dtype == "float32" else "int64") & (2**digits - 1)
+        return (cast(whole, dtype) + 0.5) * 2.0**-digits
+
+
+def _float_dtype(dtype: DTypeLike | None) -> str:
+    if (name := dtype_name(dtype)) not in FLOATS:
+        raise TypeError(f"this distribution gives floats, not {name}")
+    return name
+
+
+def _sizes(size: Any, first: Any, second: Any = 0) -> list[Variable]:
+    return as_sizes((as_variable(first) + as_variable(second)).shape if size is None else size)
