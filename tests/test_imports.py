@@ -4,15 +4,17 @@ import ast
 import re
 import subprocess
 import sys
-from importlib import import_module
 from pathlib import Path
 
 import pytest
 
+import minigrad as mg
+
 ROOT = Path(__file__).parents[1]
 # Lowest first. A part may import itself and the parts before it.
 LAYERS = {
-    "minigrad": "config errors graph ir ops rewrite autodiff compiler backends function debug",
+    "minigrad": "errors settings graph ir ops rewrite autodiff tensor compiler backends functions "
+    "debug",
     "gan2014": "errors files seeds provenance data models training evaluation figures run paper "
     "cli reproduce __main__",
 }
@@ -60,11 +62,11 @@ def test_minigrad_knows_nothing_of_gan2014():
 
 
 def test_gan2014_uses_only_minigrads_public_names():
-    modules = {"mg": import_module("minigrad"), "T": import_module("minigrad.tensor")}
+    public = {"mg": mg.__all__, "T": [name for name in dir(mg.tensor) if name[0] != "_"]}
     for path, tree in sources("gan2014"):
         assert {n for n in imports(path, tree) if n.startswith("minigrad")} <= PUBLIC_MODULES, path
         for alias, name in re.findall(r"\b(mg|T)\.(\w+)", ast.unparse(tree)):
-            assert name in modules[alias].__all__, f"{path} uses {alias}.{name}"
+            assert name in public[alias], f"{path} uses {alias}.{name}"
 
 
 def test_minigrad_runs_with_only_numpy_and_scipy():

@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014.models.recipes import Dense
-
-ACTIVATIONS = {"relu": T.nnet.relu, "sigmoid": T.nnet.sigmoid, "linear": lambda x: x}
 
 
 def dropout(x: mg.Variable, keep: float, random: mg.RandomStreams) -> mg.Variable:
@@ -54,6 +52,8 @@ class Network:
             x = T.dot(x, weight) + bias
             if layer.activation == "maxout":
                 x = maxout(x, layer.units, layer.pieces)
-            else:
-                x = ACTIVATIONS[layer.activation](x)
+            elif layer.activation == "relu":
+                x = T.nnet.relu(x)
+            elif layer.activation == "sigmoid":
+                x = T.nnet.sigmoid(x)
         return x

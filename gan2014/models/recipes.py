@@ -76,7 +76,7 @@ class Recipe:
 
     @classmethod
     def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
-        networks = {
+        networks: dict[str, Any] = {
             name: tuple(Dense(**layer) for layer in fields[name])
             for name in ("generator", "discriminator")
         }

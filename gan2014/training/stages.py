@@ -1,7 +1,6 @@
 """The training step as the compiler sees it, stage by stage."""
 
 import minigrad as mg
-
 from gan2014.data.datasets import load_mnist
 from gan2014.errors import InputError
 from gan2014.models.recipes import Recipe
@@ -18,8 +17,10 @@ def explain(
     if stage not in ("graph", "gradient", "optimized", "schedule", "source"):
         raise InputError(f"there is no stage called {stage!r}")
     trainer = Trainer(recipe, load_mnist().train, backend=backend)
-    if stage == "graph":
-        return mg.debugprint([loss for loss, _ in trainer.objectives.values()], file="str")
-    if stage == "gradient":
-        return mg.debugprint([gradient for _, gradient in trainer.gradients], file="str")
+    graphs = {
+        "graph": [loss for loss, _ in trainer.objectives.values()],
+        "gradient": [gradient for _, gradient in trainer.gradients],
+    }
+    if stage in graphs:
+        return str(mg.debugprint(graphs[stage], file="str"))
     return trainer.step.explain(stage, trainer.recipe.batch_size)

@@ -4,11 +4,11 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import minigrad as mg
 import numpy as np
 import pytest
 
 import gan2014
+import minigrad as mg
 from gan2014 import BackendMismatch, Diverged, RunError, Trainer, load_run
 from gan2014.run import loop
 from gan2014.run.checkpoint import read_checkpoint, write_checkpoint
@@ -150,6 +150,7 @@ def test_nothing_is_trained_on_a_gpu_that_fails_the_check(train, tmp_path, monke
 
     compile_honestly = Trainer.compile
     monkeypatch.setattr(Trainer, "compile", compile_step)
+    monkeypatch.setattr(loop, "Sampler", lambda *_: None)
     monkeypatch.setattr(mg, "resolve_backend", lambda name: name)
     with pytest.raises(BackendMismatch, match="cuda back end"):
         train(tmp_path, 1, backend="cuda")
