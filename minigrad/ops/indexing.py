@@ -28,7 +28,9 @@ from minigrad.ops.shapes import values_of, zeros_like
 
 
 def index_error(extents: str, origin: Origin) -> IndexError:
-    return IndexError(f"an index is out of range for an axis of length {extents}\n  built at {origin}")
+    return IndexError(
+        f"an index is out of range for an axis of length {extents}\n  built at {origin}"
+    )
 
 
 def _in_range(indices: Array, extent: int, origin: Origin) -> Array:

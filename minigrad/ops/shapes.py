@@ -108,7 +108,9 @@ class DimShuffle(Selection):
         if self.kept != sorted(self.kept):
             dropped = [axis for axis in range(node.inputs[0].ndim) if axis not in self.kept]
             x = f"{x}.transpose{(*self.kept, *dropped)}"
-        return x if len(self.kept) == node.ndim == node.inputs[0].ndim else f"{x}.reshape({node.dims})"
+        return (
+            x if len(self.kept) == node.ndim == node.inputs[0].ndim else f"{x}.reshape({node.dims})"
+        )
 
     def source_index(self, node: Variable, index: Index, build: Builder) -> Index:
         at = dict(zip(self.pattern, index, strict=True))
@@ -124,7 +126,9 @@ def dimshuffle(x: Any, pattern: Sequence[Any]) -> Variable:
 def transpose(x: Any, axes: Sequence[int] | None = None) -> Variable:
     x = as_variable(x)
     if axes is not None and len(axes) != x.ndim:
-        raise ValueError(f"transpose needs {x.ndim} axes, not {axes}\n  built at {current_origin()}")
+        raise ValueError(
+            f"transpose needs {x.ndim} axes, not {axes}\n  built at {current_origin()}"
+        )
     return dimshuffle(x, range(x.ndim)[::-1] if axes is None else axes)
 
 
@@ -183,7 +187,9 @@ def flatten(x: Any, ndim: int = 1) -> Variable:
     """Keep the first ``ndim - 1`` axes, and merge the rest."""
     sizes = shape(x)
     if not 1 <= ndim <= max(1, len(sizes)):
-        raise ValueError(f"cannot flatten {len(sizes)} axes to {ndim}\n  built at {current_origin()}")
+        raise ValueError(
+            f"cannot flatten {len(sizes)} axes to {ndim}\n  built at {current_origin()}"
+        )
     return reshape(x, [*sizes[: ndim - 1], product_of(sizes[ndim - 1 :])])
 
 

@@ -1,0 +1,214 @@
+"""A loop as the source of a Numba kernel. Printing needs no Numba.
+
+A kernel covers a rectangle: its columns are the loop's last parallel axis, and its rows all the
+others. One axis is taken `LANES` elements at a time, as a GPU would give them to as many threads.
+Values that do not vary along that axis stay one lane wide.
+"""
+
+from collections import defaultdict
+from contextlib import ExitStack
+from typing import ClassVar
+
+from minigrad.backends.kernel_printer import Kernel, KernelPrinter, Pointer, axis_name
+from minigrad.ir import Affine, Axis, Checked, Expr, Load, Loop, Store
+from minigrad.ops.reductions import SMALL_GROUP
+
+LANES = 16
+HEADER = "from minigrad.backends.numba.prelude import *\n\n\n"
+
+
+def lane_axis(loop: Loop) -> Axis | None:
+    """The last parallel axis, unless a reduction's operands lie along its last reduced one."""
+    column = Axis(len(loop.parallel) - 1, False) if loop.parallel else None
+    if not loop.reduced or loop.scatter:
+        return column
+    swept = Axis(len(loop.reduced) - 1, True)
+    if column is None or (loop.block and column.number == 0):
+        return swept
+    strides = [(x.index.stride(column), x.index.stride(swept)) for x in loop.loads]
+    across = sum(1 if b == 1 else -1 for a, b in strides if a and b and 1 in (a, b))
+    return column if across < 0 or (across == 0 and loop.extent(swept) <= SMALL_GROUP) else swept
+
+
+def print_loop(loop: Loop) -> Kernel:
+    return _Printer(loop).kernel()
+
+
+class _Printer(KernelPrinter):
+    NOT_FINITE: ClassVar[dict[str, str]] = {}
+
+    def __init__(self, loop: Loop) -> None:
+        super().__init__(loop)
+        self.lanes = lane_axis(loop)
+
+    def kernel(self) -> Kernel:
+        loop = self.loop
+        *rows, column = [Axis(n, False) for n in range(len(loop.parallel))] or [None]
+        with ExitStack() as nest:
+            self.define_ready()
+            if rows:
+                self.line("for row in range(first_row, end_row):")
+                nest.enter_context(self.indented())
+                self._split_row([axis for axis in rows if axis])
+            if column:
+                self._enter(nest, column, "first_column", "end_column")
+            if loop.scatter:
+                self._enter_reduced(nest)
+            elif loop.reduced:
+                self._reduce()
+            self._store_all()
+        return Kernel("\n".join([*self._signature(), *self.lines]) + "\n", self.parameters)
+
+    def _signature(self) -> list[str]:
+        lines = ["@kernel", "def run(args, first_row, end_row, first_column, end_column):"]
+        if self.loop.checks:
+            lines.append("    failed = pointer(args[-1], int64)")
+        for at, (name, value) in enumerate(self.parameters.items()):
+            text = f"args[{at}]"
+            if isinstance(value, Pointer):
+                text = f"pointer({text}, {value.buffer.dtype.replace('bool', 'boolean')})"
+            lines.append(f"    {name} = {text}")
+        return lines
+
+    def _split_row(self, axes: list[Axis]) -> None:
+        rest = "row"
+        for axis in reversed(axes[1:]):
+            self.line(f"rest, {axis_name(axis)} = divmod({rest}, {self.extent(axis)})")
+            rest = "rest"
+        self.line(f"i0 = {rest}")
+        self.define_ready(*axes)
+
+    def _enter(self, nest: ExitStack, axis: Axis, start: str, stop: str) -> None:
+        name, step = axis_name(axis), ", LANES" if axis is self.lanes else ""
+        self.line(f"for {name} in range({start}, {stop}{step}):")
+        nest.enter_context(self.indented())
+        if axis is self.lanes:
+            self.line(f"live = {stop} - {name}")
+        self.define_ready(axis)
+
+    def _enter_reduced(self, nest: ExitStack) -> None:
+        for number in range(len(self.loop.reduced)):
+            axis = Axis(number, True)
+            start, stop = "0", self.extent(axis)
+            if self.loop.block and number == 0:
+                block = self.parameter("block", "block", self.loop.block)
+                self.line(f"block_end = min((i0 + 1) * {block}, {stop})")
+                start, stop = f"i0 * {block}", "block_end"
+            self._enter(nest, axis, start, stop)
+
+    def _reduce(self) -> None:
+        across_lanes = self.lanes is not None and self.lanes.reduced
+        totals = {reduction: self.new_name("total") for reduction in self.reductions}
+        for reduction, total in totals.items():
+            start = self.literal(reduction.identity)
+            wide = across_lanes or self._varies(reduction)
+            self.line(f"{total} = spread({start})" if wide else f"{total} = {start}")
+        with ExitStack() as nest:
+            self._enter_reduced(nest)
+            for reduction, total in totals.items():
+                new = reduction.code.format(total, self.value(reduction.body))
+                self.line(
+                    f"{total} = " + (f"where_live(live, {new}, {total})" if across_lanes else new)
+                )
+        for reduction, total in totals.items():
+            self.names[reduction] = total
+            if across_lanes:
+                self.line(f"for _ in range({LANES.bit_length() - 1}):")
+                self.line(
+                    f"    {total} = " + reduction.code.format(f"evens({total})", f"odds({total})")
+                )
+                self.names[reduction] = f"first_lane({total})"
+        self.define_ready()
+
+    def assign(self, name: str, dtype: str, value: str) -> str:
+        return f"{name} = {value}"
+
+    def checked(self, check: Checked) -> str:
+        extent = self.parameter(check, "limit", check.extent)
+        live = "live" if self._varies(check) else "1"
+        return f"checked({self.value(check.index)}, {extent}, failed, {live})"
+
+    def position(self, index: Affine) -> str:
+        text = self._lane_offsets(index, "position")
+        if index.offset:
+            text += f" + to_int64({self.parameter(index, 'start', index.offset)})"
+        return f"({text})" if " + to_" in text or self._loaded_terms(index) else text
+
+    def load(self, load: Load) -> str:
+        index = load.index
+        size = self._lane_stride(index)
+        if size and 1 < size <= SMALL_GROUP and (member := self._member(load, size)) is not None:
+            array = self.pointer(load.buffer, index.offset - member)
+            return f"load_member({array}, {self._offset(index, array)}, live, {size}, {member})"
+        array = self.pointer(load.buffer, index.offset)
+        if size == 0:
+            return f"load_one({array}, {self._offset(index, array)})"
+        if size == 1:
+            return f"load({array}, {self._offset(index, array)}, live)"
+        return f"gather({array}, {self._lane_offsets(index, array)}, live)"
+
+    def _member(self, load: Load, size: int) -> int | None:
+        """Which member of its group a strided load takes, if all of the group is in the buffer."""
+        aligned = load.buffer.variable.count % size == 0
+        if aligned and all(stride % size == 0 for _, stride in load.index.terms):
+            return load.index.offset % size
+        return None
+
+    def _store_all(self) -> None:
+        groups: dict[object, list[Store]] = defaultdict(list)
+        for store in self.loop.stores:
+            size = self._lane_stride(store.index) or 1
+            groups[store.buffer, store.index.terms, store.index.offset // max(size, 1)].append(
+                store
+            )
+        for stores in groups.values():
+            first = min(stores, key=lambda store: store.index.offset)
+            if 1 < len(stores) == self._lane_stride(first.index):
+                array = self.pointer(first.buffer, first.index.offset)
+                stores.sort(key=lambda store: store.index.offset)
+                members = ", ".join(self.value(store.value) for store in stores)
+                self.line(
+                    f"store_groups({array}, {self._offset(first.index, array)}, live, {members})"
+                )
+            else:
+                for store in stores:
+                    self._store(store)
+
+    def _store(self, store: Store) -> None:
+        array, value = self.pointer(store.buffer, store.index.offset), self.value(store.value)
+        stride = self._lane_stride(store.index)
+        if stride == 0:
+            self.line(f"store_whole({array}, {self._offset(store.index, array)}, {value})")
+        elif stride == 1:
+            self.line(f"store({array}, {self._offset(store.index, array)}, {value}, live)")
+        else:
+            self.line(f"scatter({array}, {self._lane_offsets(store.index, array)}, {value}, live)")
+
+    def _varies(self, expr: Expr) -> bool:
+        return self.lanes in self.axes_of[expr]
+
+    def _loaded_terms(self, index: Affine) -> list[tuple[Expr, int]]:
+        """The terms of an index that come from data, and differ from lane to lane."""
+        return [(t, s) for t, s in index.terms if not isinstance(t, Axis) and self._varies(t)]
+
+    def _lane_stride(self, index: Affine) -> int | None:
+        """How far apart neighbouring lanes' elements are; None if that depends on data."""
+        return None if self._loaded_terms(index) else index.stride(self.lanes) if self.lanes else 0
+
+    def _offset(self, index: Affine, owner: str) -> str:
+        """Where the first lane is, as an ordinary integer."""
+        numbers = {t: f"number({self.names[t]})" for t in index.inputs if not isinstance(t, Axis)}
+        return self.offset(index, owner, numbers)
+
+    def _lane_offsets(self, index: Affine, owner: str) -> str:
+        """Where each lane is, as a vector."""
+        loaded = self._loaded_terms(index)
+        regular = Affine(0, tuple(term for term in index.terms if term not in loaded))
+        text = f"to_int64({self._offset(regular, owner)})"
+        if self.lanes and (stride := regular.stride(self.lanes)):
+            step = "1" if stride == 1 else self.stride(owner, self.lanes, stride)
+            text = f"counting({self._offset(regular, owner)}, {step})"
+        for term, stride in loaded:
+            scale = "" if stride == 1 else f" * to_int64({self.stride(owner, term, stride)})"
+            text += f" + {self.names[term]}{scale}"
+        return text

@@ -1,0 +1,7 @@
+"""What makes the Numba back end fast rather than right. A reader may skip this folder.
+
+`groups` turns a loop over small groups the other way round. The rest is the matrix product:
+`tiling` sizes it up when a plan is made, `choice` picks a method from the operands of each call,
+`nonzeros` lists what is worth multiplying, `product` walks the tiles, and `registers` is the
+innermost code.
+"""

@@ -1,0 +1,77 @@
+"""Where each buffer lives. Nothing else in the compiler decides to write in place."""
+
+import bisect
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from minigrad.compiler.lowering import copy_loop
+from minigrad.compiler.ordering import reorder
+from minigrad.ir import Buffer, HostCall, Load, Loop, Product, Role, Step
+
+ALIGNMENT = 256
+
+
+def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> list[Step]:
+    """Write each new value straight over the old one if that is safe, or else copy it at the end.
+
+    Safe means that no later step reads the old value, and that none from here on can fail.
+    """
+    new_values = set(updates.values())
+    steps = reorder(steps, postpone=lambda step: not new_values.isdisjoint(step.writes))
+    last_read = {buffer: at for at, step in enumerate(steps) for buffer in step.reads}
+    first_write = {b: at for at, step in reversed(list(enumerate(steps))) for b in step.writes}
+    last_failure = max((at for at, step in enumerate(steps) if _can_fail(step)), default=-1)
+    copies: list[Step] = []
+    for old, new in updates.items():
+        if (at := first_write.get(new)) is None:  # it has no elements
+            continue
+        if last_failure < at and last_read.get(old, -1) <= at and _in_step(steps[at], old, new):
+            new.overwrites = old
+        else:
+            copies.append(copy_loop(new, old))
+    return [step for step in map(_without_self_copies, steps) if step.writes] + copies
+
+
+def _can_fail(step: Step) -> bool:
+    return isinstance(step, HostCall) or (isinstance(step, Loop) and bool(step.checks))
+
+
+def _in_step(step: Step, old: Buffer, new: Buffer) -> bool:
+    """Whether `step` reads each element of `old` only at the position where it writes it."""
+    if isinstance(step, Product):
+        return old not in step.operands and (not step.epilogue or _in_step(step.epilogue, old, new))
+    assert isinstance(step, Loop)
+    written = {store.index for store in step.stores if store.buffer is new}
+    return all({load.index} == written for load in step.loads if load.buffer is old)
+
+
+def _without_self_copies(step: Step) -> Step:
+    """An update of a few rows starts by copying all the others, which in place is no work."""
+    if not isinstance(step, Loop):
+        return step
+    stores = tuple(s for s in step.stores if s.value is not Load(s.buffer.home, s.index))
+    return step if stores == step.stores else replace(step, stores=stores)
+
+
+def place_temporaries(steps: Sequence[Step]) -> tuple[dict[Buffer, int], int]:
+    """Offsets in one arena, and its size. A buffer takes the smallest free slot that fits."""
+    last_use = {b: at for at, step in enumerate(steps) for b in step.reads + step.writes}
+    dying = defaultdict(list)
+    offsets: dict[Buffer, int] = {}
+    free: list[tuple[int, int]] = []  # (size, offset), in order
+    end = 0
+    for at, step in enumerate(steps):
+        for buffer in step.writes + step.reads:
+            if buffer.home.role is Role.TEMPORARY and buffer not in offsets:
+                size = -(-buffer.nbytes // ALIGNMENT) * ALIGNMENT
+                fit = bisect.bisect_left(free, (size, 0))
+                if fit < len(free):
+                    slot = free.pop(fit)
+                else:
+                    slot, end = (size, end), end + size
+                offsets[buffer] = slot[1]
+                dying[last_use[buffer]].append(slot)
+        for slot in dying.pop(at, ()):
+            bisect.insort(free, slot)
+    return offsets, end
