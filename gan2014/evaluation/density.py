@@ -1,6 +1,6 @@
 """The Parzen window estimate: the log of a mean of Gaussians centred on the samples.
 
-With |x - s|^2 / 2 = |x|^2 / 2 - (x.s - |s|^2 / 2), all the work is one matrix product, which every
+Since -|x - s|^2 / 2 = x.s - |x|^2 / 2 - |s|^2 / 2, all the work is one matrix product, which every
 sigma shares, and a log-sum-exp.
 """
 
@@ -13,10 +13,11 @@ import minigrad as mg
 import minigrad.tensor as T
 import numpy as np
 
-from gan2014.data.images import as_rows, full_scale
+from gan2014.data.images import as_rows
 
 IMAGE_BLOCK = 1000
 SAMPLE_BLOCK = 2500
+GROUP = 56  # Pixels per completed square: see _operand.
 # exp of less than this cannot change a sum that holds a 1, and would be a slow subnormal.
 NEGLIGIBLE = -60.0
 
@@ -27,40 +28,49 @@ def log_densities(
     """Each image's log density under each sigma: float64, of shape (sigmas, images)."""
     precisions = 1 / np.square(np.asarray(sigmas, np.float64))[:, None]
     # Distances do not depend on the origin, and float32 loses least when it is amid the data.
-    origin = samples[:SAMPLE_BLOCK].mean(axis=0, dtype=np.float64).ravel() / full_scale(samples)
-    x, half_x = _centred(images, origin)
+    origin = as_rows(samples[:100]).mean(axis=0)
+    blocks = [slice(start, start + IMAGE_BLOCK) for start in range(0, len(images), IMAGE_BLOCK)]
+    lefts = [_operand(images[block], origin, left=True) for block in blocks]
     kernel_sums = _compile(len(sigmas), backend)
-    totals = np.full((len(sigmas), len(x)), -np.inf)
+    totals = np.full((len(sigmas), len(images)), -np.inf)
     with _true_float32():
-        for first in range(0, len(samples), SAMPLE_BLOCK):
-            s, half_s = _centred(samples[first : first + SAMPLE_BLOCK], origin)
-            for start in range(0, len(x), IMAGE_BLOCK):
-                block = slice(start, start + IMAGE_BLOCK)
-                peak, *sums = kernel_sums(x[block], s, half_s, *precisions[:, 0])
-                nearest = np.maximum(half_x[block] - peak, 0)
-                part = np.log(sums, dtype=np.float64) - precisions * nearest
+        for start in range(0, len(samples), SAMPLE_BLOCK):
+            right = _operand(samples[start : start + SAMPLE_BLOCK], origin, left=False)
+            for block, left in zip(blocks, lefts, strict=True):
+                peak, *sums = kernel_sums(left, right, *precisions[:, 0])
+                part = np.log(sums, dtype=np.float64) + precisions * np.minimum(peak, 0)
                 totals[:, block] = np.logaddexp(totals[:, block], part)
-    return totals - math.log(len(samples)) + x.shape[1] / 2 * np.log(precisions / (2 * math.pi))
+    return totals - math.log(len(samples)) + len(origin) / 2 * np.log(precisions / (2 * math.pi))
 
 
-def _centred(pixels: np.ndarray, origin: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Float32 rows measured from `origin`, and half of each one's squared length."""
+def _operand(pixels: np.ndarray, origin: np.ndarray, *, left: bool) -> np.ndarray:
+    """Float32 rows such that a left row times a right row is -|x - s|^2 / 2.
+
+    Each group of pixels is followed by two columns that complete its square: (-|x|^2 / 2, 1) on
+    the left and (1, -|s|^2 / 2) on the right. Subtracting the squares once, at the end, would let
+    the running sum grow far larger than the distance, and float32 would round it accordingly.
+    """
     rows = as_rows(pixels)
-    rows -= origin.astype(np.float32)
-    return rows, np.einsum("ij,ij->i", rows, rows, dtype=np.float64) / 2
+    rows -= origin
+    groups = np.array_split(rows, math.ceil(rows.shape[1] / GROUP), axis=1)
+    ones = np.ones((len(rows), 1), np.float32)
+    columns = []
+    for group in groups:
+        square = -0.5 * np.vecdot(group, group)[:, None]
+        columns += [group, square, ones] if left else [group, ones, square]
+    return np.hstack(columns)
 
 
 @cache
 def _compile(sigma_count: int, backend: str) -> mg.Function:
-    """Per image: its largest closeness to a sample, and each sigma's sum relative to that."""
+    """Per image: the exponent of its nearest sample, and each sigma's sum relative to that one."""
     x, s = T.matrix("images", dtype="float32"), T.matrix("samples", dtype="float32")
-    half_s = T.vector("half_squared_lengths", dtype="float32")
     precisions = [T.scalar(f"precision{i}", dtype="float32") for i in range(sigma_count)]
-    closeness = T.dot(x, s.T) - half_s
-    peak = closeness.max(axis=1)
-    gap = closeness - peak.dimshuffle(0, "x")
+    exponents = T.dot(x, s.T)
+    peak = exponents.max(axis=1)
+    gap = exponents - peak.dimshuffle(0, "x")
     sums = [T.exp(T.maximum(gap * p, NEGLIGIBLE)).sum(axis=1) for p in precisions]
-    return mg.function([x, s, half_s, *precisions], [peak, *sums], backend=backend)
+    return mg.function([x, s, *precisions], [peak, *sums], backend=backend)
 
 
 @contextmanager
