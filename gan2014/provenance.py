@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 import minigrad as mg
-
 from gan2014 import __version__
 
 PACKAGE = Path(__file__).parent

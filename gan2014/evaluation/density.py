@@ -9,10 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014.data.images import as_rows
 
 IMAGE_BLOCK = 1000

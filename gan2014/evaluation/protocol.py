@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
-import minigrad as mg
 import numpy as np
 
+import minigrad as mg
 from gan2014.data.datasets import Dataset, load_mnist
 from gan2014.data.images import Images, Source, check_alike, load_images
 from gan2014.errors import InputError

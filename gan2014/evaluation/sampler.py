@@ -1,9 +1,9 @@
 """Drawing any number of samples from a model, a block at a time."""
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014.errors import require_integer
 from gan2014.models.game import Game
 from gan2014.seeds import Purpose, derive

@@ -3,10 +3,10 @@
 import math
 from typing import NamedTuple
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014.models.layers import Network
 from gan2014.models.recipes import Recipe
 

@@ -58,6 +58,8 @@ class Recipe:
             raise InputError(f"learning_rate must be positive, not {self.learning_rate}")
         if not self.generator or not self.discriminator:
             raise InputError("each network needs at least one layer")
+        if any(d.init_bias == "marginals" for d in (*self.generator[:-1], *self.discriminator)):
+            raise InputError("only the generator's last layer can take its bias from the marginals")
         verdict = self.discriminator[-1]
         if (verdict.units, verdict.activation) != (1, "sigmoid"):
             raise InputError("the discriminator must end in one sigmoid unit")

@@ -4,7 +4,6 @@ from pathlib import Path
 from typing import Any
 
 import minigrad as mg
-
 from gan2014.data.datasets import Dataset, load_mnist
 from gan2014.errors import require_integer
 from gan2014.evaluation.protocol import SAMPLES, score_on_test

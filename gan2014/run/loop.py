@@ -1,11 +1,12 @@
 """The one training loop: epochs, validation, checkpoints and pictures."""
 
+import gc
 import math
 import time
 
-import minigrad as mg
 import numpy as np
 
+import minigrad as mg
 from gan2014.data.datasets import Dataset
 from gan2014.data.images import check_alike, load_images
 from gan2014.errors import Diverged, RunError, require_integer
@@ -69,6 +70,7 @@ def advance(run: Run, dataset: Dataset, epochs: int, backend: str, progress: Pro
             kept = load_run(run.folder).epochs if run.state else None
             outcome = f"the checkpoint of epoch {kept} is kept" if kept else "nothing was saved"
             raise Diverged(f"{error}; {outcome}") from None
+        gc.collect()  # Compiled functions hold cycles; free the trainer's before scoring begins.
     write_logs(run)
     write_pictures(run, backend)
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-import minigrad as mg
 import numpy as np
 
+import minigrad as mg
 from gan2014.errors import RunError
 from gan2014.evaluation.sampler import Sampler
 from gan2014.files import PathLike

@@ -1,8 +1,8 @@
 """Checking a back end's training step against the NumPy back end's."""
 
-import minigrad as mg
 import numpy as np
 
+import minigrad as mg
 from gan2014.errors import BackendMismatch
 from gan2014.training.trainer import Arrays, Trainer, get_values
 

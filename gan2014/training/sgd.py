@@ -1,9 +1,9 @@
 """Momentum SGD as the authors' code does it, and its two schedules."""
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014.models.game import Game
 from gan2014.models.recipes import Recipe
 

@@ -5,10 +5,10 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014.data.images import full_scale, load_images
 from gan2014.errors import Diverged, InputError
 from gan2014.models.game import Game

@@ -1,17 +1,7 @@
-from importlib.util import find_spec
-
-import numpy as np
 import pytest
 
 import gan2014
 from gan2014 import Dataset, Dense, Recipe
-
-needs_numba = pytest.mark.skipif(find_spec("numba") is None, reason="Numba is not installed")
-
-
-@pytest.fixture(params=["numpy", pytest.param("numba", marks=needs_numba)])
-def backend(request):
-    return request.param
 
 
 @pytest.fixture(scope="session")
@@ -52,8 +42,3 @@ def train(small, recipe):
         return gan2014.train(options.pop("dataset", small), out, epochs=epochs, **options)
 
     return train
-
-
-@pytest.fixture
-def rng():
-    return np.random.default_rng(0)

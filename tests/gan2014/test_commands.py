@@ -4,12 +4,12 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-import minigrad as mg
 import numpy as np
 import pytest
 from PIL import Image
 
 import gan2014
+import minigrad as mg
 from gan2014 import reproduce
 from gan2014.__main__ import main
 from gan2014.paper import table1
@@ -93,9 +93,7 @@ def test_a_mistake_gets_one_line(entry, command, cause, capsys):
     assert [path.name for path in Path().iterdir()] == ["a.npy"]
 
 
-def test_the_gpu_options_reach_the_engine(monkeypatch):
-    monkeypatch.setattr(mg.config, "cuda_capture", True)
-    monkeypatch.setattr(mg.config, "cuda_tf32", False)
+def test_the_gpu_options_reach_the_engine():
     reproduce.main(["table1", "--epochs", "0", "--no-capture", "--tf32"])
     assert (mg.config.cuda_capture, mg.config.cuda_tf32) == (False, True)
 

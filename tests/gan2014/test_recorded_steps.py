@@ -3,11 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 import pytest
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014 import RECIPES, Dense, Trainer
 from gan2014.training import sgd
 

@@ -1,10 +1,10 @@
 from dataclasses import replace
 
-import minigrad as mg
-import minigrad.tensor as T
 import numpy as np
 import pytest
 
+import minigrad as mg
+import minigrad.tensor as T
 from gan2014 import RECIPES, BackendMismatch, Dense, Diverged, InputError, Recipe, Trainer
 from gan2014.models.game import Game
 from gan2014.models.layers import dropout
@@ -120,6 +120,8 @@ def test_impossible_recipes_are_refused(recipe, mnist):
         Trainer(recipe, mnist.train[:10])
     with pytest.raises(InputError, match="one sigmoid unit"):
         replace(recipe, discriminator=recipe.discriminator[:-1])
+    with pytest.raises(InputError, match="marginals"):
+        replace(recipe, generator=recipe.generator[::-1])
     with pytest.raises(InputError, match="batch_size"):
         replace(recipe, batch_size=0)
     with pytest.raises(InputError, match="choose from paper"):
