@@ -9,6 +9,7 @@ from minigrad.settings import config
 __all__ = ["Backend", "Plan", "create_backend", "resolve_backend"]
 
 BACKENDS: dict[str, str] = {
+    "cuda": "minigrad.backends.cuda.backend:CudaBackend",
     "numba": "minigrad.backends.numba.backend:NumbaBackend",
     "numpy": "minigrad.backends.numpy:NumpyBackend",
 }

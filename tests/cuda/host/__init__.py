@@ -1,0 +1,1 @@
+"""A GPU played by the CPU: `cupy` stands in for CuPy, `cublas` for cuBLAS, `kernels` for NVRTC."""
