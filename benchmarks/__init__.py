@@ -1,0 +1,1 @@
+"""minigrad timed beside JAX, PyTorch and PyTensor. Run `python -m benchmarks --help`."""
