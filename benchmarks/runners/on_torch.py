@@ -20,15 +20,26 @@ torch.set_flush_denormal(True)  # Before any thread starts, so that all of them 
 USE_ONEDNN = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
 
 
+def onednn_linear(x: Any, w: Any, bias: Any) -> Any:
+    return torch.ops.mkldnn._linear_pointwise(x, w, bias, "none", [], "")
+
+
+# torch.compile takes that op only with constant weights, so it gets it under another name.
+torch.library.define("benchmarks::linear", "(Tensor x, Tensor w, Tensor? bias) -> Tensor")
+torch.library.impl("benchmarks::linear", "cpu", onednn_linear)
+torch.library.register_fake("benchmarks::linear", lambda x, w, _: x.new_empty(len(x), len(w)))
+
+
 def suits_onednn(x: Any, w: Any) -> bool:
     return USE_ONEDNN and x.is_cpu and len(x) * w.numel() > 1_000_000
 
 
 def linear(x: Any, w: Any, bias: Any = None) -> Any:
     """x @ w.T + bias."""
-    if suits_onednn(x, w):
-        return torch.ops.mkldnn._linear_pointwise(x, w, bias, "none", [], "")
-    return F.linear(x, w, bias)
+    if not suits_onednn(x, w):
+        return F.linear(x, w, bias)
+    op = torch.ops.benchmarks.linear if torch.compiler.is_compiling() else onednn_linear
+    return op(x, w, bias)
 
 
 XP = SimpleNamespace(
