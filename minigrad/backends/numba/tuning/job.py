@@ -64,8 +64,11 @@ class Job(NamedTuple):
     workers: int
     wanted: Any
     masked_cost: int
-    counts: Any
+    spans: Any
     entries: Any
+    streams: int
+    """How many (address, row's bytes, element's bytes) follow the epilogue's parameters. They are
+    the matrices that it reads, which are fetched while the tile is being computed."""
     epilogue: Any
     epilogue_size: int
     tile_parameter: int
@@ -73,6 +76,7 @@ class Job(NamedTuple):
     # Each worker's own memory: where it starts, how long it is, and where its parts are.
     private: Any
     private_bytes: int
+    ahead_at: int
     panels_at: int
     tile_at: int
     turned_at: int

@@ -1,23 +1,26 @@
 """A product's first kernel: choose a method, and list the non-zeros if it skips the rest.
 
-Each row gets a list of (k, value) for each tile's depth. One that would overflow its capacity gets
-only a count, which tells the second kernel to multiply that row densely.
+Each row gets a list of (k, value) for each tile's depth, and a span that says where the list starts
+and ends. A row too full to be worth it gets the span (-1, -1), and is multiplied densely.
 """
 
 from typing import Any
 
-from numba import int32, int64
+from numba import int64
 
 from minigrad.backends.numba.access import pointer
 from minigrad.backends.numba.prelude import helper
 from minigrad.backends.numba.tuning.choice import choose
-from minigrad.backends.numba.tuning.job import SPARSE, Side, read_job, read_side
+from minigrad.backends.numba.tuning.job import SPARSE, read_job, read_side
 from minigrad.backends.numba.tuning.registers import (
     as_integers,
     count_bits,
     lowest_bit,
     moved,
     nonzero_bits,
+    transpose_square,
+    width,
+    zeros,
 )
 
 
@@ -32,52 +35,39 @@ def prepare(args: Any, first_worker: int, end_worker: int, dtype: Any) -> None:
         return
     side = read_side(args, number)
     first, end = side.rows * first_worker // job.workers, side.rows * end_worker // job.workers
+    turned = pointer(job.private + first_worker * job.private_bytes + job.panels_at, dtype)
+    entries, zero = pointer(job.entries, dtype), zeros(turned, 1)
+    lanes = width(zero)
     for k in range(0, side.depth, side.tile_depth):
-        at = k // side.tile_depth * side.rows
-        counts = moved(pointer(job.counts, int32), at)
-        entries = moved(pointer(job.entries, dtype), 2 * side.capacity * at)
-        a, depth = (
-            moved(pointer(side.a, dtype), k * side.a_deep),
-            min(side.tile_depth, side.depth - k),
-        )
-        if side.a_deep == 1:
-            _list_along_rows(side, a, first, end, depth, counts, entries)
-        else:
-            _list_across_rows(side, a, first, end, depth, counts, entries)
+        depth, block = min(side.tile_depth, side.depth - k), k // side.tile_depth * side.rows
+        at = (block + first) * side.capacity
+        for top in range(first, end, lanes):
+            rows, stride = min(lanes, end - top), side.a_row
+            a = moved(pointer(side.a, dtype), top * side.a_row + k * side.a_deep)
+            if side.a_deep != 1:  # turn a few rows round, so that they can be read along
+                stride = side.tile_depth
+                for start in range(0, depth, lanes):
+                    square, target = moved(a, start * side.a_deep), moved(turned, start)
+                    transpose_square(zero, square, side.a_deep, depth - start, rows, target, stride)
+                a = turned
+            for row in range(rows):
+                span = moved(pointer(job.spans, int64), 2 * (block + top + row))
+                at = _list_row(moved(a, row * stride), depth, side.capacity, entries, at, span)
 
 
 @helper
-def _list_along_rows(
-    side: Side, a: Any, first: int, end: int, depth: int, counts: Any, entries: Any
-) -> None:
-    for row in range(first, end):
-        line, count = moved(a, row * side.a_row), 0
-        for start in range(0, depth, 64):
-            count += count_bits(nonzero_bits(line, start, depth - start))
-        counts[row] = count
-        if count <= side.capacity:
-            at = 2 * side.capacity * row
-            for start in range(0, depth, 64):
-                bits = nonzero_bits(line, start, depth - start)
-                while bits:
-                    k = start + lowest_bit(bits)
-                    as_integers(entries)[at], entries[at + 1] = k, line[k]
-                    at, bits = at + 2, bits & (bits - 1)
-
-
-@helper
-def _list_across_rows(
-    side: Side, a: Any, first: int, end: int, depth: int, counts: Any, entries: Any
-) -> None:
-    """For a transposed operand, in which neighbours in memory belong to different rows."""
-    for start in range(first, end, 64):
-        for row in range(start, min(start + 64, end)):
-            counts[row] = 0
-        for k in range(depth):
-            bits = nonzero_bits(a, k * side.a_deep + start, end - start)
-            while bits:
-                row = start + lowest_bit(bits)
-                at = 2 * (side.capacity * row + min(counts[row], side.capacity - 1))
-                as_integers(entries)[at], entries[at + 1] = k, a[k * side.a_deep + row]
-                counts[row] += 1
-                bits &= bits - 1
+def _list_row(line: Any, depth: int, capacity: int, entries: Any, at: int, span: Any) -> int:
+    count = 0
+    for start in range(0, depth, 64):
+        count += count_bits(nonzero_bits(line, start, depth - start))
+    if count > capacity:
+        span[0] = span[1] = -1
+        return at
+    span[0], span[1] = at, at + count
+    for start in range(0, depth, 64):
+        bits = nonzero_bits(line, start, depth - start)
+        while bits:
+            k = start + lowest_bit(bits)
+            as_integers(entries)[2 * at], entries[2 * at + 1] = k, line[k]
+            at, bits = at + 1, bits & (bits - 1)
+    return at

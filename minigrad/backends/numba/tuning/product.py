@@ -7,7 +7,7 @@ kernel that is pointed at the tile in place of the whole result.
 
 from typing import Any
 
-from numba import boolean, int32, int64
+from numba import boolean, int64
 
 from minigrad.backends.numba.access import pointer, store_whole
 from minigrad.backends.numba.driver import call_kernel
@@ -25,6 +25,7 @@ from minigrad.backends.numba.tuning.job import (
     read_job,
     read_side,
 )
+from minigrad.backends.numba.tuning.prefetch import expect, fetch_some
 from minigrad.backends.numba.tuning.registers import (
     address_of,
     dense_block,
@@ -54,7 +55,8 @@ def multiply(args: Any, first_worker: int, end_worker: int, dtype: Any) -> None:
     for at in range(job.epilogue_size):
         pointer(private, int64)[at] = args[EPILOGUE_AT + at]
     panels, tile = pointer(private + job.panels_at, dtype), pointer(private + job.tile_at, dtype)
-    lanes = width(zeros(tile, 1))
+    ahead, streams = pointer(private + job.ahead_at, int64), EPILOGUE_AT + job.epilogue_size
+    lanes, turn = width(zeros(tile, 1)), number == 1
 
     for worker in range(first_worker, end_worker):
         top, bottom = _share(side.rows, ROWS, worker // side.column_workers, side.row_workers)
@@ -63,15 +65,35 @@ def multiply(args: Any, first_worker: int, end_worker: int, dtype: Any) -> None:
             columns, finite = min(side.tile_columns, right - column), True
             for row in range(top, bottom, side.tile_rows):
                 rows = min(side.tile_rows, bottom - row)
+                i, height, j, breadth = (column, columns, row, rows) if turn else (row, rows, column, columns)
+                for stream in range(job.streams):
+                    address, distance, size = args[streams + 3 * stream], args[streams + 3 * stream + 1], args[streams + 3 * stream + 2]
+                    expect(ahead, 1 + stream, address + i * distance + j * size, height, breadth * size, distance)
                 if method == MASKED:
-                    _masked_tile(job, side, row, rows, column, columns, tile, dtype)
+                    _masked_tile(job, side, row, rows, column, columns, tile, ahead, dtype)
                 for k in range(0, 0 if method == MASKED else side.depth, side.tile_depth):
+                    b, deeper, lower = pointer(side.b, dtype), k + side.tile_depth, row + rows < bottom
                     if row == top or side.tile_depth < side.depth:
-                        finite = _pack(side, pointer(side.b, dtype), k, column, columns, panels)
+                        finite = _pack(side, b, k, column, columns, panels)
+                    if deeper < side.depth:
+                        _expect_block(side, b, deeper, column, right, ahead)
+                    else:
+                        _expect_block(side, b, 0, right if lower else column + columns, right, ahead)
                     # 0 * inf is NaN, so the zeros of `a` may be skipped only beside finite numbers.
                     skip = method == SPARSE and finite
-                    _fill_tile(job, side, row, rows, k, columns, skip, panels, tile, dtype)
-                _finish(job, side, number == 1, private, row, rows, column, columns, tile, dtype)
+                    _fill_tile(job, side, row, rows, k, columns, skip, panels, tile, ahead, dtype)
+                _finish(job, side, turn, private, row, rows, column, columns, tile, dtype)
+
+
+@helper
+def _expect_block(side: Side, b: Any, k: int, column: int, end_column: int, ahead: Any) -> None:
+    """Name the block of `b` that is to be packed next."""
+    depth, columns = min(side.tile_depth, side.depth - k), min(side.tile_columns, end_column - column)
+    address, size = address_of(moved(b, k * side.b_deep + column * side.b_column)), address_of(moved(b, 1)) - address_of(b)
+    if side.b_column == 1:
+        expect(ahead, 0, address, depth if columns else 0, columns * size, side.b_deep * size)
+    else:
+        expect(ahead, 0, address, columns, depth * size, side.b_column * size)
 
 
 @helper
@@ -124,27 +146,31 @@ def _fill_tile(
     skip_zeros: bool,
     panels: Any,
     tile: Any,
+    ahead: Any,
     dtype: Any,
 ) -> None:
     """Add one tile's depth of the product to the tile, or start the tile if it is the first."""
     one, two = zeros(tile, 1), zeros(tile, 2)
     four, eight, most = zeros(tile, 4), zeros(tile, PANEL_REGISTERS), zeros(tile, DENSE_REGISTERS)
     lanes, depth = width(one), min(side.tile_depth, side.depth - k)
+    blocks = 1 + (job.streams if k + depth == side.depth else 0)
+    fetched, pace = 0.0, 1.0001 / (-(-columns // width(eight)) * -(-rows // ROWS))
     for start in range(0, columns, width(eight)):
         stride = min(width(eight), (columns - start + lanes - 1) // lanes * lanes)
         for row in range(0, rows, ROWS):
             live, at = min(ROWS, rows - row), k // side.tile_depth * side.rows + first_row + row
-            counts = moved(pointer(job.counts, int32), at)
-            entries = moved(pointer(job.entries, dtype), 2 * side.capacity * at)
+            fetch_some(ahead, blocks, fetched, fetched + pace)
+            fetched += pace
+            entries, spans = pointer(job.entries, dtype), moved(pointer(job.spans, int64), 2 * at)
             a = moved(pointer(side.a, dtype), (first_row + row) * side.a_row + k * side.a_deep)
             listed = skip_zeros
             for member in range(live if skip_zeros else 0):
-                listed &= counts[member] <= side.capacity
+                listed &= spans[2 * member] >= 0
             done = 0
             while done < stride:  # with the widest kernel that fits what is left of the panel
                 panel = moved(panels, start * side.tile_depth + done)
                 into = moved(tile, row * side.tile_stride + start + done), side.tile_stride, k > 0
-                sparse = (entries, counts, side.capacity, live, panel, stride) + into
+                sparse = (entries, spans, live, panel, stride) + into
                 dense = (a, side.a_row, side.a_deep, live, panel, stride, depth) + into
                 if listed and stride - done == width(eight):
                     done += sparse_block(eight, *sparse)
@@ -162,7 +188,7 @@ def _fill_tile(
 
 @helper
 def _masked_tile(
-    job: Job, side: Side, top: int, rows: int, left: int, columns: int, tile: Any, dtype: Any
+    job: Job, side: Side, top: int, rows: int, left: int, columns: int, tile: Any, ahead: Any, dtype: Any
 ) -> None:
     """Only the wanted results, each as the inner product of two contiguous rows."""
     zero = zeros(tile, 1)

@@ -154,8 +154,7 @@ def dense_block(
 def sparse_block(
     zero: Any,
     entries: Any,
-    counts: Any,
-    capacity: int,
+    spans: Any,
     rows: int,
     panel: Any,
     stride: int,
@@ -165,11 +164,10 @@ def sparse_block(
 ) -> int:
     """Rows of the tile, from their lists of (k, value). The sums run in the dense kernel's order."""
     for row in range(rows):
-        listed = moved(entries, 2 * capacity * row)
         c = load_like(zero, tile, row * tile_stride) if resume else zero
-        for entry in range(counts[row]):
-            b = load_like(zero, panel, as_integers(listed)[2 * entry] * stride)
-            c = fma(load_one(listed, 2 * entry + 1), b, c)
+        for at in range(spans[2 * row], spans[2 * row + 1]):
+            b = load_like(zero, panel, as_integers(entries)[2 * at] * stride)
+            c = fma(load_one(entries, 2 * at + 1), b, c)
         store_whole(tile, row * tile_stride, c)
     return width(zero)
 

@@ -7,11 +7,12 @@ from minigrad.backends.numba.cpu import REGISTER_BYTES
 from minigrad.backends.numba.launch import Callee, Launch, Parameter, Scratch
 from minigrad.backends.numba.printer import print_loop
 from minigrad.backends.numba.tuning.job import PANEL_REGISTERS, ROWS, Job, Side, register_lanes
-from minigrad.ir import Buffer, Load, Loop, Matrix, Product, Store, flat_index, loop_index
+from minigrad.ir import Axis, Buffer, Load, Loop, Matrix, Product, Store, flat_index, loop_index
 
 # CPUs with wider registers also have a larger second-level cache, which these have to share.
-_PANEL_BYTES = max(192, 6 * REGISTER_BYTES) * 1024
-_TILE_BYTES = max(64, 2 * REGISTER_BYTES) * 1024
+import os
+_PANEL_BYTES = int(os.environ.get("PB",160)) * 1024
+_TILE_BYTES = int(os.environ.get("TB",96)) * 1024
 _FULLEST_LISTED = 0.45
 """Above this density, a row is quicker in the dense kernel."""
 
@@ -96,6 +97,17 @@ def _epilogue(product: Product) -> tuple[Loop, Buffer]:
     return Loop(dims, (), (Store(product.result, here, Load(tile, here)),)), tile
 
 
+def _streams(epilogue: Loop, tile: Buffer) -> list[tuple[Pointer, int, int]]:
+    """The matrices that the epilogue reads row by row, beside the tile."""
+    streams = []
+    for load in epilogue.loads:
+        down, across = (load.index.stride(Axis(number, False)) for number in (0, 1))
+        if load.buffer is not tile and down and across == 1 and len(load.index.terms) == 2:
+            size = load.buffer.itemsize
+            streams.append((Pointer(load.buffer, load.index.offset), down * size, size))
+    return streams
+
+
 class _Memory:
     def __init__(self) -> None:
         self.size = 0
@@ -124,6 +136,8 @@ def product_launches(product: Product, threads: int, skip_zeros: bool) -> list[L
 
     private = _Memory()
     private.take(8 * len(names))
+    streams = _streams(loop, tile)
+    ahead_at = private.take(32 * (1 + len(streams)))
     panels_at = private.take(max(s.tile_depth * s.tile_columns for s in sides) * itemsize)
     tile_at = private.take(max((s.tile_rows + lanes) * s.tile_stride for s in sides) * itemsize)
     turned_at = private.take((sides[1].tile_rows + lanes) * lanes * itemsize)
@@ -138,10 +152,12 @@ def product_launches(product: Product, threads: int, skip_zeros: bool) -> list[L
         masked_cost=masked_cost,
         private=Scratch(common.take(workers * private.size)),
         private_bytes=private.size,
+        ahead_at=ahead_at,
         panels_at=panels_at,
         tile_at=tile_at,
         turned_at=turned_at,
-        counts=Scratch(common.take(4 * max(count for count, _ in lists))),
+        streams=len(streams),
+        spans=Scratch(common.take(16 * max(count for count, _ in lists))),
         entries=Scratch(common.take(2 * itemsize * max(count * s.capacity for count, s in lists))),
         epilogue=Callee(epilogue.source),
         epilogue_size=len(names),
@@ -149,6 +165,7 @@ def product_launches(product: Product, threads: int, skip_zeros: bool) -> list[L
         stride_parameter=names.index(f"{tile_name}_i0_stride"),
     )
     parameters: list[Parameter] = [*job, *sides[0], *sides[1], *epilogue.parameters.values()]
+    parameters += [word for stream in streams for word in stream]
     kernels = [("nonzeros", "prepare")] * chooses + [("product", "multiply")]
     return [
         Launch(source, parameters, workers, 1, workers, common.size)
