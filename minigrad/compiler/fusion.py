@@ -35,7 +35,7 @@ class _Group:
 
 def fuse_loops(steps: Sequence[Step]) -> list[Step]:
     """Merge each loop with those that feed it, and with those that sweep the same data."""
-    steps = reorder(steps, postpone=lambda step: not isinstance(step, Loop))
+    steps = reorder(steps, priority=lambda step: not isinstance(step, Loop))
     needs = dependencies(steps)
     writers = Counter(buffer for step in steps for buffer in step.writes)
     groups: dict[Step, _Group] = {}

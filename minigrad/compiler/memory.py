@@ -10,6 +10,7 @@ from minigrad.compiler.ordering import reorder
 from minigrad.ir import Buffer, HostCall, Load, Loop, Product, Role, Step
 
 ALIGNMENT = 256
+_FAILURES_AWAITED = 8  # the earlier ones have all but surely run by then
 
 
 def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> list[Step]:
@@ -17,8 +18,7 @@ def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> 
 
     Safe means that no later step reads the old value, and that none from here on can fail.
     """
-    new_values = set(updates.values())
-    steps = reorder(steps, postpone=lambda step: not new_values.isdisjoint(step.writes))
+    steps = _updates_after_reads(steps, updates)
     last_read = {buffer: at for at, step in enumerate(steps) for buffer in step.reads}
     first_write = {b: at for at, step in reversed(list(enumerate(steps))) for b in step.writes}
     last_failure = max((at for at, step in enumerate(steps) if _can_fail(step)), default=-1)
@@ -31,6 +31,22 @@ def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> 
         else:
             copies.append(copy_loop(new, old))
     return [step for step in map(_without_self_copies, steps) if step.writes] + copies
+
+
+def _updates_after_reads(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> list[Step]:
+    """Run each update as soon as it is safe, while its last reader has left the old value in cache."""
+    readers: dict[Buffer, set[Step]] = defaultdict(set)
+    for step in steps:
+        for buffer in step.reads:
+            readers[buffer].add(step)
+    failing = set([step for step in steps if _can_fail(step)][-_FAILURES_AWAITED:])
+    old_value = {new: old for old, new in updates.items()}
+    after = {
+        step: failing.union(*(readers[old] for old in replaced)) - {step}
+        for step in steps
+        if (replaced := [old_value[new] for new in step.writes if new in old_value])
+    }
+    return reorder(steps, lambda step: step not in after, after)
 
 
 def _can_fail(step: Step) -> bool:

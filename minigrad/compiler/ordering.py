@@ -2,7 +2,7 @@
 
 import heapq
 from collections import defaultdict
-from collections.abc import Callable, Sequence, Set
+from collections.abc import Callable, Collection, Mapping, Sequence, Set
 from dataclasses import replace
 
 from minigrad.ir import Buffer, Loop, Role, Step
@@ -20,23 +20,41 @@ def dependencies(steps: Sequence[Step]) -> dict[Step, list[Step]]:
     return needs
 
 
-def reorder(steps: Sequence[Step], postpone: Callable[[Step], bool]) -> list[Step]:
-    """The same order, except that a postponed step waits until nothing else can run."""
-    needs = dependencies(steps)
-    unmet = {step: len(needed) for step, needed in needs.items()}
-    followers: dict[Step, list[int]] = defaultdict(list)
-    for at, step in enumerate(steps):
-        for needed in needs[step]:
-            followers[needed].append(at)
-    ready = sorted((postpone(step), at) for at, step in enumerate(steps) if not unmet[step])
-    order = []
+def reorder(
+    steps: Sequence[Step],
+    priority: Callable[[Step], int],
+    preferably_after: Mapping[Step, Collection[Step]] | None = None,
+) -> list[Step]:
+    """Of the steps that can run, always the one of lowest `priority`, and else the earliest.
+
+    A step also waits for those it is `preferably_after`, unless nothing else can run.
+    """
+    needs, wishes = dependencies(steps), preferably_after or {}
+    position = {step: at for at, step in enumerate(steps)}
+    unmet = {step: [len(needs[step]), len(wishes.get(step, ()))] for step in steps}
+    followers: dict[Step, list[tuple[Step, int]]] = defaultdict(list)
+    for step in steps:
+        for kind, earlier in enumerate([needs[step], wishes.get(step, ())]):
+            for other in earlier:
+                followers[other].append((step, kind))
+    ready: list[tuple[bool, int, int]] = []
+
+    def offer(step: Step) -> None:
+        if not unmet[step][0]:
+            heapq.heappush(ready, (unmet[step][1] > 0, priority(step), position[step]))
+
+    for step in steps:
+        offer(step)
+    order: dict[Step, None] = {}
     while ready:
-        order.append(steps[heapq.heappop(ready)[1]])
-        for at in followers[order[-1]]:
-            unmet[steps[at]] -= 1
-            if not unmet[steps[at]]:
-                heapq.heappush(ready, (postpone(steps[at]), at))
-    return order
+        step = steps[heapq.heappop(ready)[-1]]
+        if step not in order:  # it is offered again when its wishes come true
+            order[step] = None
+            for follower, kind in followers[step]:
+                unmet[follower][kind] -= 1
+                if not unmet[follower][kind]:
+                    offer(follower)
+    return list(order)
 
 
 def drop_dead_stores(steps: Sequence[Step], kept: Set[Buffer]) -> list[Step]:

@@ -6,7 +6,15 @@ from numba import boolean
 
 from minigrad.backends.numba.access import pointer
 from minigrad.backends.numba.prelude import helper
-from minigrad.backends.numba.tuning.job import DENSE, GROUPS, MASKED, SPARSE, read_job, read_side
+from minigrad.backends.numba.tuning.job import (
+    BREAK_EVEN,
+    DENSE,
+    GROUPS,
+    MASKED,
+    SPARSE,
+    read_job,
+    read_side,
+)
 from minigrad.backends.numba.tuning.registers import count_bits, nonzero_bits
 
 _SAMPLES = 6
@@ -39,7 +47,7 @@ def choose(args: Any, dtype: Any) -> tuple[int, int]:
             for group in range(GROUPS):
                 density = _density(a, side.rows, side.a_row, side.depth, side.a_deep, group)
                 # A band that is too full to list is multiplied densely.
-                share = min(1.0, density * side.tile_depth / side.capacity)
+                share = min(1.0, density / BREAK_EVEN)
                 cost += share * side.multiply_cost / GROUPS
             if cost < lowest:
                 best, lowest = (number, SPARSE), cost

@@ -14,6 +14,8 @@ DENSE_REGISTERS = 4 if REGISTERS == 32 else 2
 """Registers in each of those rows, which leaves a few for the operands."""
 PANEL_REGISTERS = 8
 """Registers in a panel's row: enough independent sums to keep one sparse row's multipliers busy."""
+BREAK_EVEN = 0.4
+"""The density at which skipping zeros takes as long as multiplying them."""
 GROUPS = 8
 """Bands of rows whose density is estimated apart."""
 

@@ -12,6 +12,7 @@ from minigrad.backends.numba.access import pointer
 from minigrad.backends.numba.prelude import helper
 from minigrad.backends.numba.tuning.choice import choose
 from minigrad.backends.numba.tuning.job import SPARSE, read_job, read_side
+from minigrad.backends.numba.tuning.prefetch import expect, fetch_some
 from minigrad.backends.numba.tuning.registers import (
     as_integers,
     count_bits,
@@ -35,15 +36,20 @@ def prepare(args: Any, first_worker: int, end_worker: int, dtype: Any) -> None:
         return
     side = read_side(args, number)
     first, end = side.rows * first_worker // job.workers, side.rows * end_worker // job.workers
-    turned = pointer(job.private + first_worker * job.private_bytes + job.panels_at, dtype)
+    private = job.private + first_worker * job.private_bytes
+    turned = pointer(private + job.panels_at, dtype)
     entries, zero = pointer(job.entries, dtype), zeros(turned, 1)
-    lanes = width(zero)
+    lanes, ahead = width(zero), pointer(private + job.ahead_at, int64)
     for k in range(0, side.depth, side.tile_depth):
         depth, block = min(side.tile_depth, side.depth - k), k // side.tile_depth * side.rows
         at = (block + first) * side.capacity
         for top in range(first, end, lanes):
             rows, stride = min(lanes, end - top), side.a_row
             a = moved(pointer(side.a, dtype), top * side.a_row + k * side.a_deep)
+            if top + lanes < end:
+                following, count = moved(a, lanes * side.a_row), min(lanes, end - top - lanes)
+                expect(ahead, 0, following, count, side.a_row, depth, side.a_deep)
+                fetch_some(ahead, 1, 0.0, 1.0)
             if side.a_deep != 1:  # turn a few rows round, so that they can be read along
                 stride = side.tile_depth
                 for start in range(0, depth, lanes):

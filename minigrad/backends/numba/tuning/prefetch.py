@@ -2,6 +2,7 @@
 
 A CPU predicts long runs of memory by itself, but not the short pieces of many rows that a tile
 touches. A block to fetch is four words: its address, its rows, their length and their distance.
+Block 0 is an operand. The others are the epilogue's, which is likely to write them back.
 """
 
 from typing import Any
@@ -9,25 +10,40 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from minigrad.backends.numba.extension import primitive
+from minigrad.backends.numba.extension import with_constants
 from minigrad.backends.numba.prelude import helper
+from minigrad.backends.numba.tuning.registers import address_of, moved
 from minigrad.backends.numba.vector import INT32, Vector, call
 
 _LINE = 64
 
 
-@primitive
-def _prefetch(address: Vector) -> None:
+@with_constants(1)
+def _prefetch(address: Vector, for_writing: int) -> None:
     builder = address.builder
     target = builder.inttoptr(address.lane(0), cgutils.voidptr_t)
-    for_reading, to_second_level, of_data = INT32(0), INT32(2), INT32(1)
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), target, for_reading, to_second_level, of_data)
+    to_second_level, of_data = INT32(2), INT32(1)
+    hints = INT32(for_writing), to_second_level, of_data
+    call(builder, "llvm.prefetch.p0", ir.VoidType(), target, *hints)
 
 
 @helper
-def expect(ahead: Any, block: int, address: int, rows: int, length: int, distance: int) -> None:
+def expect_bytes(
+    ahead: Any, block: int, address: int, rows: int, length: int, distance: int
+) -> None:
     ahead[4 * block], ahead[4 * block + 1] = address, rows
     ahead[4 * block + 2], ahead[4 * block + 3] = length, distance
+
+
+@helper
+def expect(
+    ahead: Any, block: int, first: Any, rows: int, down: int, columns: int, across: int
+) -> None:
+    """Name a block of a matrix whose strides are `down` and `across`, one of them 1."""
+    size = address_of(moved(first, 1)) - address_of(first)
+    if across != 1:
+        rows, columns, down = columns, rows, across
+    expect_bytes(ahead, block, address_of(first), rows * (columns > 0), columns * size, down * size)
 
 
 @helper
@@ -38,4 +54,7 @@ def fetch_some(ahead: Any, blocks: int, done: float, soon: float) -> None:
         for row in range(int(rows * done), int(rows * soon)):
             start = address + row * ahead[4 * block + 3]
             for line in range(start & -_LINE, start + ahead[4 * block + 2], _LINE):
-                _prefetch(line)
+                if block:
+                    _prefetch(line, 1)
+                else:
+                    _prefetch(line, 0)

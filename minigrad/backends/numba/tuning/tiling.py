@@ -10,11 +10,10 @@ from minigrad.backends.numba.tuning.job import PANEL_REGISTERS, ROWS, Job, Side,
 from minigrad.ir import Axis, Buffer, Load, Loop, Matrix, Product, Store, flat_index, loop_index
 
 # CPUs with wider registers also have a larger second-level cache, which these have to share.
-import os
-_PANEL_BYTES = int(os.environ.get("PB",160)) * 1024
-_TILE_BYTES = int(os.environ.get("TB",96)) * 1024
-_FULLEST_LISTED = 0.45
-"""Above this density, a row is quicker in the dense kernel."""
+_PANEL_BYTES = (100 if REGISTER_BYTES == 64 else 64) * 1024
+_TILE_BYTES = (128 if REGISTER_BYTES == 64 else 64) * 1024
+_FULLEST_LISTED = 0.7
+OPT = {}
 
 # Rough cycles, for one register's worth unless they say otherwise.
 _FMA, _COPY, _TRANSPOSE, _SCAN, _LOADED_FMA = 0.5, 3, 6, 2, 1.2
@@ -40,27 +39,34 @@ def _evenly(length: int, most: int, unit: int) -> int:
     return _rounded_up(length / math.ceil(length / max(most, unit)), unit)
 
 
+def _grid(rows: int, depth: int, columns: int, workers: int, transposed: bool) -> tuple[int, int]:
+    """How many workers down and across: whichever reads the least twice."""
+
+    def traffic(down: int, across: int) -> float:
+        # Cutting the result's rows in pieces slows the stream of them through the epilogue.
+        cuts = (down if transposed else across) > 1
+        return across * rows * depth + 2 * down * depth * columns + cuts * rows * columns / 4
+
+    grids = [(workers // n, n) for n in range(1, workers + 1) if workers % n == 0]
+    return min(grids, key=lambda grid: traffic(*grid))
+
+
 def _side(a: Matrix, b: Matrix, workers: int, transposed: bool, skip_zeros: bool) -> Side:
     (rows, depth), columns, itemsize = a.dims, b.dims[1], a.buffer.itemsize
     lanes = register_lanes(itemsize)
     span = PANEL_REGISTERS * lanes
-    # Workers side by side each read all of `a`; workers above each other each pack all of `b`.
-    grids = [
-        (workers // across, across) for across in range(1, workers + 1) if workers % across == 0
-    ]
-    down, across = min(grids, key=lambda grid: rows / grid[0] + 2 * columns / grid[1])
+    down, across = _grid(rows, depth, columns, workers, transposed)
     my_rows, my_columns = _rounded_up(rows / down, ROWS), _rounded_up(columns / across, lanes)
 
-    narrowest = min(span, my_columns)
-    tile_depth = _evenly(
-        depth, _PANEL_BYTES // (min(span, _rounded_up(columns, lanes)) * itemsize), lanes
-    )
+    panel_row = min(span, _rounded_up(columns, lanes)) * itemsize
+    # Panels of the whole depth are packed once for all the tiles below each other.
+    several_tiles = my_rows * panel_row > _TILE_BYTES
+    whole_depth = several_tiles and depth * panel_row <= 4 * _PANEL_BYTES
+    tile_depth = _evenly(depth, depth if whole_depth else _PANEL_BYTES // panel_row, lanes)
     # The epilogue streams best along the result's rows, which a transposed tile has as columns.
-    widest = (
-        span if transposed else max(span, _PANEL_BYTES // (tile_depth * itemsize) // span * span)
-    )
-    tile_columns = narrowest if my_columns <= span else min(widest, _rounded_up(my_columns, span))
-    tile_rows = _evenly(my_rows, _TILE_BYTES // (tile_columns * itemsize), ROWS)
+    panels = 1 if transposed else max(1, _PANEL_BYTES // (tile_depth * panel_row))
+    tile_columns = min(panels * span, _rounded_up(columns, lanes))
+    tile_rows = _evenly(my_rows, _TILE_BYTES // (min(tile_columns, my_columns) * itemsize), ROWS)
 
     vectors = _rounded_up(columns, lanes) // lanes
     multiply = rows * depth * vectors * _FMA
