@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks.measure import Row
 from benchmarks.runners import BARE_PRODUCT, PEERS, RUNNERS
-from benchmarks.worker import THREADS
+from benchmarks.worker import thread_count
 from gan2014.files import save_json
 from gan2014.provenance import environment
 
@@ -30,7 +30,7 @@ def provenance(command: str) -> dict[str, Any]:
         "command": command,
         "commit": found["commit"],
         "versions": found["versions"] | versions,
-        "hardware": found["hardware"] | {"threads": THREADS, "blas": sorted(blas)},
+        "hardware": found["hardware"] | {"threads": thread_count(), "blas": sorted(blas)},
     }
 
 

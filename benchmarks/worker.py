@@ -1,19 +1,19 @@
 """One runner in a process of its own, which is stopped while the others are timed."""
 
+import ctypes
 import os
 import pickle
+import platform
 import signal
 import subprocess
 import sys
 import time
-from multiprocessing import Pipe
-from multiprocessing.connection import Connection
+from multiprocessing import connection
 from pathlib import Path
 from typing import Any
 
 from benchmarks.runners import PEERS, Arrays, build
 
-THREADS = len(os.sched_getaffinity(0))
 WARM_SHARE = 10  # One untimed call for every ten timed ones opens each round.
 
 
@@ -21,14 +21,16 @@ class Failure(Exception):
     """A runner broke, or the runners computed different things."""
 
 
+def thread_count() -> int:
+    return len(os.sched_getaffinity(0))
+
+
 def environment(runner: str, cache: Path | None) -> dict[str, str]:
     """With `cache`, everything that a framework has compiled before is out of its sight."""
     variables = {
-        f"{pool}_NUM_THREADS": str(THREADS) for pool in ("OMP", "MKL", "OPENBLAS", "NUMBA")
+        f"{pool}_NUM_THREADS": str(thread_count()) for pool in ("OMP", "MKL", "OPENBLAS", "NUMBA")
     }
-    variables["JAX_COMPILATION_CACHE_DIR"] = str(
-        Path.home() / ".cache" / "jax"
-    )  # It has no default.
+    variables["JAX_COMPILATION_CACHE_DIR"] = str(Path.home() / ".cache" / "jax")
     if runner in PEERS:  # They allocate as they go, so spare them the page faults.
         variables |= {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**32)}
     if cache is not None:
@@ -43,7 +45,7 @@ class Worker:
 
     def __init__(self, runner: str, problem_file: Path, cache: Path | None = None) -> None:
         self.runner = runner
-        self.pipe, theirs = Pipe()
+        self.pipe, theirs = connection.Pipe()
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-m", __name__, runner, problem_file, str(theirs.fileno())],
@@ -75,12 +77,23 @@ class Worker:
         self.pipe.close()
 
 
+def flush_subnormals() -> None:
+    """For PyTensor, which has no switch. Threads that start later, as its BLAS's do, inherit it."""
+    if platform.machine() == "x86_64":
+        libm, fenv = ctypes.CDLL("libm.so.6"), (ctypes.c_uint32 * 8)()
+        libm.fegetenv(fenv)
+        fenv[7] |= 0x8040  # MXCSR's flush-to-zero and denormals-are-zero bits.
+        libm.fesetenv(fenv)
+
+
 class Server:
     """The runner's end."""
 
     def __init__(self, runner: str, problem_file: str) -> None:
         self.runner = runner
         self.problem = pickle.loads(Path(problem_file).read_bytes())  # The harness just wrote it.
+        if runner == "pytensor":
+            flush_subnormals()
         self.job = build(runner, self.problem)
 
     def call(self, count: int = 1) -> float:
@@ -112,7 +125,7 @@ class Server:
 
 
 if __name__ == "__main__":
-    server, pipe = Server(*sys.argv[1:3]), Connection(int(sys.argv[3]))
+    server, pipe = Server(*sys.argv[1:3]), connection.Connection(int(sys.argv[3]))
     while True:
         method, *arguments = pipe.recv()
         pipe.send(getattr(server, method)(*arguments))

@@ -1,7 +1,7 @@
 """One module per framework, with one function per kind of workload: `kind(problem, **options)`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib import import_module
 from typing import Any
 
@@ -31,6 +31,7 @@ class Job:
     check: Callable[[], Arrays]  # The results of the same work on the problem's own draws.
     reset: Callable[[], object] = lambda: None  # Back to the starting weights.
     wait: Callable[[], object] = lambda: None  # Until every call so far has finished.
+    parts: dict[str, Any] = field(default_factory=dict)  # For building variants of the job.
 
 
 def build(runner: str, problem: Problem, **options: Any) -> Job:

@@ -75,7 +75,8 @@ def gan(problem: Problem, device: str = "cpu") -> Job:
     def wait() -> None:
         jax.block_until_ready(state)
 
-    return Job(lambda: state.update(step(state, *data)), check, reset, wait)
+    parts = {"step": step, "state": state, "data": data}
+    return Job(lambda: state.update(step(state, *data)), check, reset, wait, parts)
 
 
 def classifier(problem: Problem, device: str = "cpu") -> Job:

@@ -1,6 +1,5 @@
 """PyTensor, with static shapes, trusted inputs, and draws from NumPy's quickest generator."""
 
-import os
 from functools import partial
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +12,6 @@ import gan2014
 from benchmarks.runners import Arrays, Job, Problem, formulas
 from benchmarks.runners.formulas import DROPOUT, LAYERS, NOISE, PARZEN_BLOCK
 
-V = os.environ.get("V", "")
 pytensor.config.floatX = "float32"
 XP = SimpleNamespace(
     **{name: getattr(pt, name) for name in ("tanh", "exp", "sqrt", "sigmoid", "softplus", "max")},
@@ -25,7 +23,7 @@ XP = SimpleNamespace(
     affine=lambda x, w, b: pt.dot(x, w) + b,
     back=lambda d, w: pt.dot(d, w.T),
 )
-function = partial(pytensor.function, trust_input=True, mode="CVM" if "cvm" in V else "NUMBA")
+function = partial(pytensor.function, trust_input=True, mode="NUMBA")
 RNG = np.random.Generator(np.random.SFC64(0))
 
 

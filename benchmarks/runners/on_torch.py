@@ -1,6 +1,5 @@
 """PyTorch, eager or under torch.compile, with in-place updates."""
 
-import os
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
@@ -14,7 +13,6 @@ import gan2014
 from benchmarks.runners import Arrays, Job, Problem, formulas
 from benchmarks.runners.formulas import DROPOUT, LAYERS, NOISE, PARZEN_BLOCK
 
-V = os.environ.get("V", "")
 torch.set_flush_denormal(True)  # Before any thread starts, so that all of them inherit it.
 # MKL, the default, is slow on other makers' CPUs, so there large products go to PyTorch's oneDNN.
 USE_ONEDNN = "AuthenticAMD" in Path("/proc/cpuinfo").read_text()
@@ -58,31 +56,15 @@ XP = SimpleNamespace(
 def descend(layer: list[Any], a: Any, d: Any, rate: Any, momentum: float) -> None:
     """Update a layer's weight, bias and their velocities. The weight's gradient is a.T @ d."""
     weight, bias, v, u = layer
-    if "T" in V:
-        weight, v, a2, d2 = weight.T, v.T, d, a
-    else:
-        a2, d2 = a, d
     if torch.compiler.is_compiling():
-        v.mul_(momentum).sub_(rate * linear(a2.T, d2.T))
+        v.mul_(momentum).sub_(rate * linear(a.T, d.T))
     elif suits_onednn(a, weight):
-        # One pass over the three arrays: v = momentum * v + step, then weight += v.
-        step = linear(a2.T * -rate, d2.T)
-        torch._fused_sgd_(
-            [weight],
-            [step],
-            [v],
-            weight_decay=0,
-            momentum=momentum,
-            lr=-1.0,
-            dampening=0,
-            nesterov=False,
-            maximize=False,
-            is_first_step=False,
-        ) if "fused" in V else torch.add(step, v, alpha=momentum, out=v)
+        torch.add(linear(a.T * -rate, d.T), v, alpha=momentum, out=v)
+    elif torch.is_tensor(rate):  # As alpha, it would be fetched from a GPU.
+        v.addmm_(a.T, d * -rate, beta=momentum)
     else:
-        v.addmm_(a2.T, d2, beta=momentum, alpha=-rate)
-    if not ("fused" in V and suits_onednn(a, weight)):
-        weight.add_(v)
+        v.addmm_(a.T, d, beta=momentum, alpha=-rate)
+    weight.add_(v)
     bias.add_(u.mul_(momentum).sub_(rate * d.sum(0)))
 
 
@@ -105,8 +87,6 @@ def gan(problem: Problem, compiled: bool = False, device: str = "cpu") -> Job:
     start = formulas.regroup(problem["start"], 240)
     start |= {name: np.zeros((), np.float32) for name in ("d_loss", "g_loss")}
     state = {name: put(array) for name, array in start.items()}
-    if "T" in V:
-        state = {k: v.T.contiguous().T if v.ndim == 2 else v for k, v in state.items()}
     words = [torch.empty(2 * n, w // 4, dtype=torch.int64, device=device) for w, _ in DROPOUT]
     rate_tensor = put(0.0)  # A Python float that changes would be compiled in.
     taken = 0
@@ -148,7 +128,8 @@ def gan(problem: Problem, compiled: bool = False, device: str = "cpu") -> Job:
         arrays = to_numpy(state)
         return formulas.regroup(arrays, 5) | {name: arrays[name] for name in ("d_loss", "g_loss")}
 
-    return Job(call, check, reset, waiter(device))
+    parts = {"update": update, "draw": draw, "order": order, "state": state}
+    return Job(call, check, reset, waiter(device), parts)
 
 
 def classifier(problem: Problem, compiled: bool = False, device: str = "cpu") -> Job:

@@ -1,0 +1,48 @@
+"""The harness must refuse to time runners that compute different things."""
+
+import numpy as np
+import pytest
+
+from benchmarks import workloads
+from benchmarks.measure import check_agreement
+from benchmarks.runners import build
+from benchmarks.worker import Failure
+
+PROBLEM = workloads.classifier((4, 8, 3), 8)
+
+
+def results(**changes):
+    return build("numpy", PROBLEM | changes).check()
+
+
+def test_rounding_is_allowed_and_reported():
+    rounded = {name: np.nextafter(array, np.float32(9)) for name, array in results().items()}
+    errors = check_agreement({"other": rounded, "numpy": results()}, PROBLEM)
+    assert errors["numpy"] == 0 < errors["other"]
+
+
+@pytest.mark.parametrize("changes", [{"rate": 0.0101}, {"momentum": 0.8}, {"rate": 0.0}])
+def test_a_slightly_different_step_is_refused(changes):
+    with pytest.raises(Failure, match="other differs from numpy in W0"):
+        check_agreement({"numpy": results(), "other": results(**changes)}, PROBLEM)
+
+
+def test_a_nan_is_refused():
+    broken = results()
+    broken["b1"][0] = np.nan
+    with pytest.raises(Failure, match="in b1"):
+        check_agreement({"numpy": results(), "other": broken}, PROBLEM)
+
+
+def test_a_missing_array_is_refused():
+    partial = results()
+    del partial["W1"]
+    with pytest.raises(Failure, match="different names or shapes"):
+        check_agreement({"other": partial, "numpy": results()}, PROBLEM)
+
+
+def test_a_reset_returns_to_the_starting_weights():
+    job = build("numpy", PROBLEM)
+    job.call()
+    job.reset()
+    assert check_agreement({"numpy": results(), "again": job.check()}, PROBLEM)["again"] == 0
