@@ -19,6 +19,7 @@ from minigrad.backends.numba.tuning.registers import count_bits, nonzero_bits
 
 _SAMPLES = 6
 _RUN = 32
+_CYCLES_PER_ENTRY = 3
 
 
 @helper
@@ -48,7 +49,8 @@ def choose(args: Any, dtype: Any) -> tuple[int, int]:
                 density = _density(a, side.rows, side.a_row, side.depth, side.a_deep, group)
                 # A band that is too full to list is multiplied densely.
                 share = min(1.0, density / BREAK_EVEN)
-                cost += share * side.multiply_cost / GROUPS
+                entries = density * side.rows * side.depth
+                cost += (share * side.multiply_cost + entries * _CYCLES_PER_ENTRY) / GROUPS
             if cost < lowest:
                 best, lowest = (number, SPARSE), cost
     if job.masked_cost:

@@ -73,9 +73,9 @@ def add_from_panels(job: Job, side: Side, work: Workspace, tile: Tile, k: int, s
                 shared = rows, panel, stride, sums, side.tile_stride, k > 0
                 sparse = (work.entries, spans) + shared  # noqa: RUF005 (Numba cannot unpack here)
                 dense = (a, side.a_row, side.a_deep, depth) + shared  # noqa: RUF005
-                if listed and stride - done == span:
+                if listed and stride - done > width(four):  # any excess lands in the tile's margin
                     done += sparse_block(whole, *sparse)
-                elif listed and stride - done >= width(four):
+                elif listed and stride - done > lanes:
                     done += sparse_block(four, *sparse)
                 elif listed:
                     done += sparse_block(one, *sparse)

@@ -13,7 +13,6 @@ from minigrad.ir import Axis, Buffer, Load, Loop, Matrix, Product, Store, flat_i
 _PANEL_BYTES = (100 if REGISTER_BYTES == 64 else 64) * 1024
 _TILE_BYTES = (128 if REGISTER_BYTES == 64 else 64) * 1024
 _FULLEST_LISTED = 0.7
-OPT = {}
 
 # Rough cycles, for one register's worth unless they say otherwise.
 _FMA, _COPY, _TRANSPOSE, _SCAN, _LOADED_FMA = 0.5, 3, 6, 2, 1.2
@@ -78,7 +77,8 @@ def _side(a: Matrix, b: Matrix, workers: int, transposed: bool, skip_zeros: bool
         *(Pointer(a.buffer, a.offset), *a.strides),
         *(Pointer(b.buffer, b.offset), *b.strides),
         *(rows, columns, depth, down, across, tile_rows, tile_columns, tile_depth),
-        tile_stride=tile_columns + lanes,  # not a power of two, which would crowd the cache's sets
+        # Whole panels for the sparse kernel, and no power of two to crowd the cache's sets.
+        tile_stride=_rounded_up(tile_columns, span if worthwhile else lanes) + lanes,
         capacity=math.ceil(tile_depth * _FULLEST_LISTED),
         dense_cost=int(multiply + moving),
         listing_cost=int(listing) if worthwhile else -1,
@@ -144,7 +144,7 @@ def product_launches(product: Product, threads: int, skip_zeros: bool) -> list[L
     private.take(8 * len(names))
     streams = _streams(loop, tile)
     ahead_at = private.take(32 * (1 + len(streams)))
-    panels_at = private.take(max(s.tile_depth * s.tile_columns for s in sides) * itemsize)
+    panels_at = private.take(max(s.tile_depth * s.tile_stride for s in sides) * itemsize)
     tile_at = private.take(max((s.tile_rows + lanes) * s.tile_stride for s in sides) * itemsize)
     turned_at = private.take((sides[1].tile_rows + lanes) * lanes * itemsize)
     lists = [(s.rows * math.ceil(s.depth / s.tile_depth) * (s.listing_cost >= 0), s) for s in sides]
