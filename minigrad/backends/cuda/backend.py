@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _ENOUGH_BLOCKS = 256
 _SWEPT_BY_A_THREAD = 64
+_SPARE_BYTES = 64 << 20
 
 
 def _reduction_block(loop: Loop) -> int | None:
@@ -99,10 +100,15 @@ class CudaBackend(Backend):
 
     def _compile(self, program: Program) -> tuple[Schedule, list[Action]]:
         schedule = compile_program(program, self.target)
-        actions = arrange(schedule.steps, share="fuse" in self.target.passes)
+        # Sharing launches runs steps early, so their results live longer. It must not cost much.
+        for share in "fuse" in self.target.passes, False:
+            actions = arrange(schedule.steps, share)
+            # The loops of a launch run at once, so to the memory planner they are one step.
+            offsets, size = place_temporaries(actions)  # type: ignore[arg-type]
+            if size <= 2 * schedule.arena_bytes + _SPARE_BYTES:
+                break
         schedule.steps = [step for action in actions for step in _steps(action)]
-        # The loops of a launch run at once, so to the memory planner they are one step.
-        schedule.offsets, schedule.arena_bytes = place_temporaries(actions)  # type: ignore[arg-type]
+        schedule.offsets, schedule.arena_bytes = offsets, size
         return schedule, actions
 
 

@@ -17,20 +17,20 @@ _R_32F, _R_64F = 0, 1
 _COMPUTE_32F, _COMPUTE_64F, _COMPUTE_32F_FAST_TF32 = 68, 70, 77
 _GEMM_DEFAULT = -1
 _ALLOC_FAILED = 3
+_TYPES: dict[str, tuple[Any, int, int]] = {
+    "float32": (c_float, _R_32F, _COMPUTE_32F),
+    "float64": (c_double, _R_64F, _COMPUTE_64F),
+}
 _MATRIX = [c_void_p, c_int, c_int]  # address, type, leading dimension
 _ARGUMENT_TYPES: dict[str, list[Any]] = {
     "cublasCreate_v2": [c_void_p],
     "cublasSetStream_v2": [c_void_p, c_void_p],
     "cublasSetWorkspace_v2": [c_void_p, c_void_p, c_size_t],
     "cublasGemmEx": [
-        c_void_p,
-        *[c_int] * 5,
-        c_void_p,
-        *_MATRIX * 2,
-        c_void_p,
-        *_MATRIX,
-        c_int,
-        c_int,
+        *(c_void_p, c_int, c_int, c_int, c_int, c_int),  # handle, two operations, m, n, k
+        *(c_void_p, *_MATRIX, *_MATRIX),  # alpha, A, B
+        *(c_void_p, *_MATRIX),  # beta, C
+        *(c_int, c_int),  # precision, algorithm
     ],
 }
 
@@ -51,14 +51,9 @@ class Blas:
         (rows, inner), columns = product.left.dims, product.right.dims[1]
         if max(rows, inner, columns, *product.left.strides, *product.right.strides) >= 2**31:
             raise ValueError("cuBLAS cannot multiply matrices with an axis of 2**31 or more")
-        if product.result.dtype == "float64":
-            number, kind, precision = c_double, _R_64F, _COMPUTE_64F
-        else:
-            number, kind, precision = (
-                c_float,
-                _R_32F,
-                _COMPUTE_32F_FAST_TF32 if tf32 else _COMPUTE_32F,
-            )
+        number, kind, precision = _TYPES[product.result.dtype]
+        if tf32 and precision == _COMPUTE_32F:
+            precision = _COMPUTE_32F_FAST_TF32
         left_op, *left = _operand(product.left, arrays[0], kind)
         right_op, *right = _operand(product.right, arrays[1], kind)
         # In this order, because setting the stream forgets the workspace.

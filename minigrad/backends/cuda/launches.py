@@ -16,8 +16,6 @@ from minigrad.ir import Buffer, HostCall, Loop, Product, Role, Step
 
 _MOST_PARAMETERS = 512
 """A kernel's parameters must fit in 4 KB."""
-_SMALL_BYTES = 1 << 22
-"""Running a loop early keeps its results alive for longer, so only small ones are moved."""
 _KERNEL, _FUNCTION = 'extern "C" __global__ void kernel', "__device__ void loop"
 
 
@@ -94,38 +92,39 @@ def module_source(actions: Iterable[Action]) -> str:
 
 
 def arrange(steps: Sequence[Step], share: bool) -> list[Action]:
-    """Put each loop in the first launch that comes after all that it must wait for."""
+    """Stage after stage: all of its loops in as few launches as they fit, then its other steps."""
+    steps = list(_without_updating_products(steps))
     actions: list[Action] = []
-    last_read: dict[Buffer, int] = defaultdict(lambda: -1)
-    last_write: dict[Buffer, int] = defaultdict(lambda: -1)
-    last_failure = -1
-    for step in _without_updating_products(steps):
+    for stage in _stages(steps) if share else [[step] for step in steps]:
+        launches: list[Launch] = []
+        for body in (print_loop(step) for step in stage if isinstance(step, Loop)):
+            if not (launches and launches[-1].has_room(body)):
+                launches.append(Launch())
+            launches[-1].bodies.append(body)
+        actions += [*launches, *(step for step in stage if not isinstance(step, Loop))]
+    return actions
+
+
+def _stages(steps: Sequence[Step]) -> list[list[Step]]:
+    """Each step as early as can be. Only a loop must come a stage after what it waits for."""
+    stages: dict[int, list[Step]] = defaultdict(list)
+    last_read: dict[Buffer, int] = defaultdict(int)
+    last_write: dict[Buffer, int] = defaultdict(int)
+    last_failure = 0
+    for step in steps:
         reads, writes = ([buffer.home for buffer in side] for side in (step.reads, step.writes))
-        if isinstance(step, Loop):
-            reads += writes if step.scatter else []
-            waits = [*(last_write[b] for b in reads), *(last_read[b] for b in writes)]
-            if any(buffer.role is Role.SHARED for buffer in writes):
-                waits.append(last_failure)
-            if sum(b.nbytes for b in set(writes) if b.role is Role.TEMPORARY) > _SMALL_BYTES:
-                waits.append(len(actions) - 2)
-            at = _place(print_loop(step), actions, max(waits) + 1 if share else len(actions))
-        else:
-            at = len(actions)
-            actions.append(step)
+        if isinstance(step, Loop) and step.scatter:
+            reads += writes
+        waits = [*(last_write[b] for b in reads), *(last_read[b] for b in writes)]
+        if any(buffer.role is Role.SHARED for buffer in writes):
+            waits.append(last_failure)
+        at = max(waits) + isinstance(step, Loop)
+        stages[at].append(step)
         last_read.update({buffer: max(at, last_read[buffer]) for buffer in reads})
         last_write.update({buffer: max(at, last_write[buffer]) for buffer in writes})
         if isinstance(step, HostCall) or (isinstance(step, Loop) and step.checks):
             last_failure = max(at, last_failure)
-    return actions
-
-
-def _place(body: Body, actions: list[Action], earliest: int) -> int:
-    for at in range(earliest, len(actions)):
-        if isinstance(launch := actions[at], Launch) and launch.has_room(body):
-            launch.bodies.append(body)
-            return at
-    actions.append(Launch([body]))
-    return len(actions) - 1
+    return [stages[at] for at in sorted(stages)]
 
 
 def _without_updating_products(steps: Iterable[Step]) -> Iterator[Step]:

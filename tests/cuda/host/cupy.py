@@ -177,7 +177,7 @@ class RawKernel:
                 memories.append(value.mem)
             else:
                 assert value.dtype == type, f"a {value.dtype} was passed as {type}"
-                words.append(value)
+                words.append(int(value))
         if any((start, end, 0) in ranges for start, end, access in ranges if access == 2):
             raise kernels.KernelFault("a race: a kernel reads a flag that it may also set")
         (stream or _current[-1]).submit(

@@ -1,0 +1,43 @@
+"""What a machine that cannot run the back end is told."""
+
+import sys
+
+import pytest
+
+import minigrad as mg
+from minigrad.backends.cuda import backend
+
+
+def test_no_cupy(monkeypatch):
+    monkeypatch.setitem(sys.modules, "cupy", None)
+    with pytest.raises(mg.BackendUnavailable, match="needs CuPy: pip install"):
+        mg.resolve_backend("cuda")
+    assert mg.resolve_backend("auto") != "cuda"
+
+
+def test_no_driver(stand_in, monkeypatch):
+    assert mg.resolve_backend("auto") == "cuda"
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "has_driver", lambda: False)
+        with pytest.raises(mg.BackendUnavailable, match="no NVIDIA driver: install"):
+            mg.resolve_backend("cuda")
+        assert mg.resolve_backend("auto") != "cuda"
+
+
+@pytest.mark.parametrize(
+    ("error", "advice"),
+    [
+        ("cudaErrorInsufficientDriver: CUDA driver version is insufficient", "Update the NVIDIA"),
+        ("cudaErrorNoDevice: no CUDA-capable device is detected", "CUDA_VISIBLE_DEVICES"),
+        ("cudaErrorMemoryAllocation: out of memory", "too little free memory"),
+        ("Failed to find CUDA headers.", "extra 'ctk'"),
+    ],
+)
+def test_a_gpu_that_does_not_start(stand_in, monkeypatch, error, advice):
+    def fail():
+        raise RuntimeError(error)
+
+    device = sys.modules["minigrad.backends.cuda.device"]
+    monkeypatch.setattr(stand_in.cuda.runtime, "getDevice", fail)
+    with pytest.raises(mg.BackendUnavailable, match=f"(?s){error}.*{advice}"):
+        device.current_device.__wrapped__()
