@@ -4,10 +4,10 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import overload
 
-from minigrad.autodiff.shortcuts import Detours, Shortcut
+from minigrad.autodiff.shortcuts import Detours, Shortcut, involved_in
 from minigrad.autodiff.sweep import reverse_sweep
 from minigrad.errors import DisconnectedInputError
-from minigrad.graph import Variable, constant, toposort
+from minigrad.graph import Variable, constant
 from minigrad.ops.shapes import zeros_like
 
 
@@ -21,7 +21,7 @@ def grad(cost: Variable, wrt: Variable | Sequence[Variable]) -> Variable | list[
         given = cost.type if isinstance(cost, Variable) else type(cost).__name__
         raise TypeError(f"the cost must be a symbolic float scalar, not {given}")
     variables = [wrt] if isinstance(wrt, Variable) else list(wrt)
-    involved = set(toposort([cost]))
+    involved = involved_in(cost)
     for x in variables:
         if not isinstance(x, Variable) or not x.is_float:
             raise TypeError(f"a gradient is taken with respect to float variables, not {x!r}")

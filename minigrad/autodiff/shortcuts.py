@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 
-from minigrad.graph import Op, Variable, built_at, rebuild
+from minigrad.graph import Op, Variable, built_at, rebuild, toposort
 from minigrad.rewrite import stability
 
 
@@ -29,6 +29,12 @@ class Shortcut(Op):
 
     def __str__(self) -> str:
         return "stabilised"
+
+
+def involved_in(root: Variable) -> set[Variable]:
+    """All that `root` depends on, or would have if its gradients had taken no shortcuts."""
+    nodes = toposort([root])
+    return set(nodes).union(*(x.op.bypassed for x in nodes if isinstance(x.op, Shortcut)))
 
 
 def _retaken(node: Variable, named: frozenset[Variable]) -> Variable | None:

@@ -60,6 +60,9 @@ def reorder(
 def drop_dead_stores(steps: Sequence[Step], kept: Set[Buffer]) -> list[Step]:
     """Stop writing the temporaries that no step reads, which after fusion is most of them."""
     wanted, live = set(kept), []
+    for step in steps:  # an index is checked even if nothing then depends on it
+        if isinstance(step, Loop):
+            wanted.update(s.buffer for s in step.stores if s.value in step.checks)
 
     def is_wanted(buffer: Buffer) -> bool:
         return buffer in wanted or buffer.role is Role.OUTPUT

@@ -8,7 +8,7 @@ from minigrad.autodiff.shortcuts import substitute
 from minigrad.errors import MissingInputError, UnusedInputError
 from minigrad.graph import Constant, Program, SharedVariable, Variable, toposort
 from minigrad.graph.types import convert
-from minigrad.ops.elementwise import as_variable, plain_number
+from minigrad.ops.elementwise import Cast, as_variable, plain_number
 
 Pairs = Mapping[Any, Any] | Iterable[tuple[Any, Any]] | None
 
@@ -31,13 +31,14 @@ def assemble(
     # An input may be any node. What computes it is cut off, in the replacements too.
     leaves = {x: Variable(x.type, x.name, origin=x.origin) for x in inputs if x.op}
     given = substitute(list(replacements.values()), leaves)
-    results = substitute(roots, dict(zip(replacements, given, strict=True)) | leaves)
+    replacements = dict(zip(replacements, given, strict=True)) | leaves
+    results = substitute(roots, replacements)
     outputs, values = results[: len(outputs)], results[len(outputs) :]
     new_values = dict(zip(new_values, values, strict=True))
 
-    for node in toposort(results):
-        if isinstance(node, SharedVariable) and node.default_update is not None:
-            new_values.setdefault(node, node.default_update)
+    while defaults := _default_updates(results, new_values):  # one may read another's variable
+        results = substitute(list(defaults.values()), replacements)
+        new_values.update(zip(defaults, results, strict=True))
     nodes = toposort([*outputs, *new_values.values(), *new_values])
     inputs = [leaves.get(x, x) for x in inputs]
     _check_leaves(inputs, nodes, on_unused_input)
@@ -59,17 +60,26 @@ def _typed_pairs(pairs: Pairs, role: str) -> dict[Variable, Variable]:
         if new.type != old.type:
             raise TypeError(
                 f"{old!r} is {old.type}, but its {role} is {new.type}"
-                f"\n  which it became at {_first_of_its_type(new).origin}"
+                f"\n  which it became at {_first_cast_from(old.dtype, new).origin}"
             )
         typed[old] = new
     return typed
 
 
-def _first_of_its_type(node: Variable) -> Variable:
-    """The earliest computed ancestor from which `node` inherits its dtype."""
+def _default_updates(
+    roots: Sequence[Variable], updated: Mapping[Variable, Variable]
+) -> dict[Variable, Variable]:
+    read = [x for x in toposort(roots) if isinstance(x, SharedVariable) and x not in updated]
+    return _typed_pairs(
+        {x: x.default_update for x in read if x.default_update is not None}, "update"
+    )
+
+
+def _first_cast_from(dtype: str, node: Variable) -> Variable:
+    """Where `node`'s ancestors first left `dtype`. Later casts only follow suit."""
     lineage = toposort([node], lambda n: [x for x in n.inputs if x.dtype == node.dtype])
-    widened = (n for n in lineage if any(x.is_float and x.dtype != n.dtype for x in n.inputs))
-    return next(widened, node)
+    casts = (x for n in lineage for x in n.inputs if x.op == Cast(node.dtype))
+    return next((x for x in casts if x.inputs[0].dtype == dtype), node)
 
 
 def _check_inputs(inputs: Sequence[Variable], replacements: Mapping[Variable, Variable]) -> None:
@@ -95,4 +105,4 @@ def _check_leaves(inputs: Sequence[Variable], nodes: Sequence[Variable], on_unus
             message = f"the input {x!r} is not used; on_unused_input='ignore' allows that"
             if on_unused == "raise":
                 raise UnusedInputError(message)
-            warnings.warn(message, stacklevel=5)
+            warnings.warn(message, stacklevel=4)

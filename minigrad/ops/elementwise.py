@@ -93,8 +93,6 @@ class ScalarFunction:
     def __call__(self, *operands: Any) -> Variable:
         variables = [as_variable(x) for x in operands]
         conditions, values = variables[: self.conditions], variables[self.conditions :]
-        if variables and all(plain_number(x) is not None for x in variables):
-            return self._on_numbers(variables)
         dtype = common_dtype(values)
         if dtype == "bool" and self.on_booleans:
             return self.on_booleans(*variables)
@@ -102,15 +100,14 @@ class ScalarFunction:
             dtype = dtype_name(None)
         elif self.predicate and dtype not in FLOATS and not _numbers_fit(values, dtype):
             dtype = "int64"
+        # Plain numbers give a plain number, so that log(2) is exact beside a float64.
+        plain = all(plain_number(x) is not None for x in variables)
+        dtype = "float64" if plain and dtype in FLOATS else dtype
         typed = [cast(x, "bool") for x in conditions] + [cast(x, dtype) for x in values]
-        return Elementwise(self)(*typed)
-
-    def _on_numbers(self, numbers: Sequence[Variable]) -> Variable:
-        """Plain numbers give a plain number, so that ``log(2)`` is exact beside a float64."""
-        floats = self.domain == "floats" or any(x.is_float for x in numbers)
-        node = self(*(cast(x, "float64" if floats else x.dtype) for x in numbers))
-        values = [x.value for x in node.inputs if isinstance(x, Constant)]
-        return constant(evaluate(node, values).item())
+        node = Elementwise(self)(*typed)
+        if not plain:
+            return node
+        return constant(evaluate(node, [x.value for x in typed if isinstance(x, Constant)]).item())
 
     def __repr__(self) -> str:
         return self.name
@@ -128,7 +125,7 @@ class Elementwise(Lowered):
 
     def type(self, *inputs: Variable) -> TensorType:
         function, dtype = self.function, inputs[-1].dtype
-        if isinstance(function.code, str) and f"{{{len(inputs) - 1}}}" not in function.code:
+        if f"{{{len(inputs) - 1}}}" not in function.numpy:
             raise TypeError("too many operands")
         if f"{{{len(inputs)}}}" in function.numpy:
             raise TypeError("too few operands")

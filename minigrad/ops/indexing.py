@@ -41,10 +41,12 @@ def _in_range(indices: Array, extent: int, origin: Origin) -> Array:
 
 @dataclass(frozen=True)
 class InRange(Lowered):
-    """Indices for an axis of a given length, checked, with negative ones counted from the end."""
+    """``InRange(origin)(indices, length)``: checked, with negative ones counted from the end.
+
+    It has no `cost`, so it is never inlined: a reader might not visit every index.
+    """
 
     origin: Origin
-    first_size: ClassVar[int] = 1
 
     def dims(self, *inputs: Variable) -> Dims:
         if inputs[0].count and values_of(inputs[1:]) == (0,):
@@ -52,13 +54,10 @@ class InRange(Lowered):
         return inputs[0].dims
 
     def numpy(self, node: Variable, *inputs: str) -> str:
-        return f"in_range({inputs[0]}, {values_of(node.inputs[1:])[0]})"
+        return f"in_range({inputs[0]}, {inputs[1]})"
 
     def numpy_names(self) -> Mapping[str, Any]:
         return {"in_range": lambda indices, extent: _in_range(indices, extent, self.origin)}
-
-    def cost(self, node: Variable) -> int:
-        return 3
 
     def element(self, node: Variable, index: Index, build: Builder) -> Expr:
         (extent,) = values_of(node.inputs[1:])
@@ -150,10 +149,12 @@ class Gather(Part):
 
 def _put(base: Array, where: Any, values: Array, accumulate: bool) -> Array:
     result = np.array(base, order="C")
-    if accumulate:
-        np.add.at(result, where, values)  # unlike +=, this counts a repeated index each time
-    else:
+    if not accumulate:
         result[where] = values
+    elif np.may_share_memory(result[where], result):  # a slice, in which nothing repeats
+        result[where] += values
+    else:
+        np.add.at(result, where, values)  # unlike +=, this counts a repeated index each time
     return result
 
 
@@ -189,9 +190,7 @@ class Put(Lowered):
         return {"put": _put}
 
     def lower(self, node: Variable, build: Builder) -> None:
-        base, values, *where = node.inputs
-        for indices in where:  # so that a bad index is found before anything is written
-            build.stored(indices)
+        base, values = node.inputs[:2]
         result = build.allocate(node)
         extents, index = loop_index(node.dims)
         copy = Store(result, flat_index(index, node.dims), build.read(base, index))

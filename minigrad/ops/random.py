@@ -27,6 +27,7 @@ class RandomStreams:
     def __init__(self, seed: int = 0) -> None:
         self.state = shared(np.zeros(2, "int64"), name="random_state")
         self.state.default_update = self.state + positions(2)
+        self._step_key = threefry(self.state[0], self.state[1])
         self._draws = 0
         self.seed(seed)
 
@@ -69,7 +70,7 @@ class RandomStreams:
         """Uniform between 0 and 1, and never either, so that its logarithm is finite."""
         self._draws += 1
         draw = Constant(np.array(self._draws, "int64"), literal=False)  # draws share kernels
-        key = threefry(threefry(self.state[0], self.state[1]), draw)
+        key = threefry(self._step_key, draw)
         bits = threefry(key, reshape(positions(product_of(sizes)), sizes))
         digits = int(np.finfo(dtype).nmant)
         whole = cast(bits, "int32" if dtype == "float32" else "int64") & (2**digits - 1)

@@ -10,7 +10,6 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad.graph import Dims, Op, TensorType, Variable
-from minigrad.graph.origin import current_origin
 from minigrad.ir import (
     Apply,
     Builder,
@@ -28,18 +27,17 @@ from minigrad.ops import scalars
 from minigrad.ops.elementwise import as_variable, cast
 from minigrad.ops.kinds import Lowered
 from minigrad.ops.shapes import (
+    Axes,
     broadcast_to,
     expand_dims,
     flatten,
-    normalise_axis,
+    normalise_axes,
     positions,
     product_of,
     reshape,
     transpose,
     values_of,
 )
-
-Axes = int | Sequence[int] | None
 
 SMALL_GROUP = 8
 """A last axis up to this long is combined by a plain formula, which fuses like any other."""
@@ -204,16 +202,6 @@ class SumTo(Op):
 
 def sum_to(x: Variable, shape: Sequence[Variable]) -> Variable:
     return SumTo()(x, *shape)
-
-
-def normalise_axes(axis: Axes, ndim: int) -> tuple[int, ...]:
-    if axis is None:
-        return tuple(range(ndim))
-    given = [axis] if isinstance(axis, int | np.integer) else axis
-    axes = tuple(sorted({normalise_axis(axis, ndim) for axis in given}))
-    if len(axes) < len(given):
-        raise ValueError(f"an axis is named twice in {axis}\n  built at {current_origin()}")
-    return axes
 
 
 def sum(

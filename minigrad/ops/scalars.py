@@ -9,8 +9,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from minigrad.graph import Variable
+from minigrad.graph.origin import current_origin
 from minigrad.ops.elementwise import ScalarFunction as Row
-from minigrad.ops.elementwise import cast
+from minigrad.ops.elementwise import as_variable, cast, plain_number
 
 _SLOW = 10
 Gradient = Callable[..., Sequence[Variable | None]]
@@ -36,6 +37,16 @@ def _rounding(name: str) -> Callable[[Any], Variable]:
 
 def _to_winner(first_wins: Variable, g: Variable) -> list[Variable]:
     return [switch(first_wins, g, 0), switch(first_wins, 0, g)]
+
+
+def pow(base: Any, exponent: Any) -> Variable:
+    """A negative power of an integer is rounded towards zero; a plain one is surely a slip."""
+    a, b = as_variable(base), as_variable(exponent)
+    if a.is_float or b.is_float or (plain_number(b) or -1) > 0:
+        return power(a, b)
+    if plain_number(b):
+        raise ValueError(f"a negative power needs a float base\n  built at {current_origin()}")
+    return switch((b < 0) & neq(abs_(a), 1), 0, power(a, switch(b < 0, b & 1, b)))
 
 
 def _pow_grad(g: Variable, y: Variable, a: Variable, b: Variable) -> list[Variable]:
@@ -73,10 +84,10 @@ true_div = Row("true_div", "{0} / {1}", "{0} / {1}", lambda g, y, a, b: [g / b, 
 int_div = Row("int_div", "{0} // {1}", "floor_divide({0}, {1})", None, cost=_SLOW)
 mod = Row("mod", "{0} % {1}", "modulo({0}, {1})", lambda g, y, a, b: [g, -g * (a // b)],
           cost=_SLOW)
-pow = Row("pow", "np.power({0}, {1})", "power({0}, {1})", _pow_grad, cost=_SLOW)
+power = Row("pow", "np.power({0}, {1})", "power({0}, {1})", _pow_grad, cost=_SLOW)
 sqr = Row("sqr", "np.square({0})", lambda x: x * x, lambda g, y, x: [g * (2 * x)])
-abs_ = Row("abs", "np.abs({0})", "absolute({0})", lambda g, y, x: [g * sgn(x)], "any")
-sgn = Row("sgn", "np.sign({0})", _sign)
+abs_: Row = Row("abs", "np.abs({0})", "absolute({0})", lambda g, y, x: [g * sgn(x)], "any")
+sgn: Row = Row("sgn", "np.sign({0})", _sign)
 floor, ceil, rint, trunc = map(_rounding, ("floor", "ceil", "rint", "trunc"))
 
 switch = Row("switch", "np.where({0}, {1}, {2})", "select({0}, {1}, {2})",
@@ -94,13 +105,13 @@ log1p = _math("log1p", "log1p", lambda g, y, x: [g / (1 + x)])
 log2 = _math("log2", "log2", lambda g, y, x: [g / (x * math.log(2))])
 log10 = _math("log10", "log10", lambda g, y, x: [g / (x * math.log(10))])
 sin = _math("sin", "sin", lambda g, y, x: [g * cos(x)])
-cos = _math("cos", "cos", lambda g, y, x: [-g * sin(x)])
+cos: Row = _math("cos", "cos", lambda g, y, x: [-g * sin(x)])
 tan = _math("tan", "tan", lambda g, y, x: [g * (1 + sqr(y))])
 arcsin = _math("arcsin", "asin", lambda g, y, x: [g / sqrt(1 - sqr(x))])
 arccos = _math("arccos", "acos", lambda g, y, x: [-g / sqrt(1 - sqr(x))])
 arctan = _math("arctan", "atan", lambda g, y, x: [g / (1 + sqr(x))])
 sinh = _math("sinh", "sinh", lambda g, y, x: [g * cosh(x)])
-cosh = _math("cosh", "cosh", lambda g, y, x: [g * sinh(x)])
+cosh: Row = _math("cosh", "cosh", lambda g, y, x: [g * sinh(x)])
 tanh = _math("tanh", "tanh", lambda g, y, x: [g * (1 - sqr(y))])
 erf = _math("erf", "erf", lambda g, y, x: [g * (2 / math.sqrt(math.pi)) * exp(-sqr(x))],
             module="scipy.special")

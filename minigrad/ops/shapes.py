@@ -16,6 +16,8 @@ from minigrad.ir import Builder, Expr, Index, Load, affine, flat_index
 from minigrad.ops.elementwise import as_variable, broadcast_index, cast
 from minigrad.ops.kinds import Lowered, Selection
 
+Axes = int | Sequence[int] | None
+
 
 def values_of(sizes: Sequence[Variable]) -> Dims:
     """The numbers in size inputs, which specialisation has made constant."""
@@ -47,6 +49,16 @@ def normalise_axis(axis: int, ndim: int) -> int:
     if not -ndim <= operator.index(axis) < ndim:
         raise ValueError(f"there is no axis {axis} among {ndim}\n  built at {current_origin()}")
     return int(axis) % ndim
+
+
+def normalise_axes(axis: Axes, ndim: int) -> tuple[int, ...]:
+    if axis is None:
+        return tuple(range(ndim))
+    given = [axis] if isinstance(axis, int | np.integer) else axis
+    axes = tuple(sorted({normalise_axis(axis, ndim) for axis in given}))
+    if len(axes) < len(given):
+        raise ValueError(f"an axis is named twice in {axis}\n  built at {current_origin()}")
+    return axes
 
 
 @dataclass(frozen=True)
@@ -135,9 +147,8 @@ def transpose(x: Any, axes: Sequence[int] | None = None) -> Variable:
 def expand_dims(x: Any, axis: int | Sequence[int]) -> Variable:
     """Insert axes of length 1, at the given positions of the result."""
     x = as_variable(x)
-    given = axis if isinstance(axis, Sequence) else [axis]
-    ndim, old = x.ndim + len(given), iter(range(x.ndim))
-    new = {normalise_axis(axis, ndim) for axis in given}
+    ndim, old = x.ndim + (len(axis) if isinstance(axis, Sequence) else 1), iter(range(x.ndim))
+    new = normalise_axes(axis, ndim)
     return dimshuffle(x, ["x" if axis in new else next(old) for axis in range(ndim)])
 
 

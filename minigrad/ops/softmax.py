@@ -6,8 +6,8 @@ from typing import Any
 from minigrad.graph import Op, Variable
 from minigrad.ops.elementwise import as_variable, cast
 from minigrad.ops.kinds import Lowered
-from minigrad.ops.reductions import Axes, normalise_axes
 from minigrad.ops.scalars import exp, isinf, log, switch
+from minigrad.ops.shapes import Axes, normalise_axes
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from minigrad.graph import Constant, Variable
 from minigrad.graph.evaluate import evaluate
 from minigrad.ops.elementwise import applies
 from minigrad.ops.indexing import Slice
-from minigrad.ops.scalars import add, mul, neg, pow, sqr, sub, switch, true_div
+from minigrad.ops.scalars import add, mul, neg, power, sqr, sub, switch, true_div
 from minigrad.ops.shapes import Broadcast, DimShuffle, Reshape, broadcast_to, dimshuffle
 from minigrad.rewrite.engine import Rule
 
@@ -27,7 +27,7 @@ def fold_constants(node: Variable) -> Variable | None:
 def drop_neutral_element(node: Variable) -> Variable | None:
     """x * 1, 1 * x, x / 1, x ** 1, and for integers x + 0, 0 + x and x - 0 (-0.0 + 0 is 0.0)."""
     zero = None if node.is_float else 0
-    for function, neutral in (mul, 1), (true_div, 1), (pow, 1), (add, zero), (sub, zero):
+    for function, neutral in (mul, 1), (true_div, 1), (power, 1), (add, zero), (sub, zero):
         if neutral is not None and applies(node.op, function):
             a, b = node.inputs
             if literal(b) == neutral:
@@ -44,7 +44,7 @@ def cancel_negations(node: Variable) -> Variable | None:
 
 
 def multiply_out_small_power(node: Variable) -> Variable | None:
-    if applies(node.op, pow) and (exponent := literal(node.inputs[1])) in (2, 3, 4):
+    if applies(node.op, power) and (exponent := literal(node.inputs[1])) in (2, 3, 4):
         x = node.inputs[0]
         return sqr(x) if exponent == 2 else sqr(x) * (x if exponent == 3 else sqr(x))
     return None
@@ -59,7 +59,9 @@ def decide_switch(node: Variable) -> Variable | None:
 def drop_idle_view(node: Variable) -> Variable | None:
     """A reshape, broadcast or forward slice that leaves the shape as it was."""
     op = node.op
-    is_view = isinstance(op, Reshape | Broadcast) or (isinstance(op, Slice) and op.step > 0)
+    # A start that is computed may be an index, which has yet to be checked.
+    forward = isinstance(op, Slice) and op.step > 0 and isinstance(node.inputs[1], Constant)
+    is_view = forward or isinstance(op, Reshape | Broadcast)
     return node.inputs[0] if is_view and node.dims == node.inputs[0].dims else None
 
 
