@@ -7,18 +7,17 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from hypothesis import HealthCheck, settings
 
 import minigrad as mg
 
-settings.register_profile(
-    "seeded",
-    derandomize=True,
-    database=None,
-    deadline=None,
-    suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
-)
-settings.load_profile("seeded")
+if find_spec("hypothesis"):  # the tests on a GPU do without it
+    from hypothesis import HealthCheck, settings
+
+    allowed = [HealthCheck.function_scoped_fixture, HealthCheck.too_slow]
+    settings.register_profile(
+        "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=allowed
+    )
+    settings.load_profile("seeded")
 
 
 def pytest_configure(config):
@@ -37,14 +36,23 @@ def restore_config():
         setattr(mg.config, name, value)
 
 
-@pytest.fixture(params=["numpy", "numba"])
+@pytest.fixture(scope="session")
+def cuda_harness():
+    from tests.cuda import harness  # it reads MINIGRAD_CACHE_DIR, so not before that is set
+
+    yield harness
+    harness.compile_pending()
+
+
+@pytest.fixture(params=["numpy", "numba", "cuda"])
 def backend(request):
     """Each back end's name in turn. It is the default back end too, for the test's length."""
-    if request.param == "numba" and find_spec("numba") is None:
-        pytest.skip("Numba is not installed")
-    with nullcontext():
-        mg.config.backend = request.param
-        yield request.param
+    name = request.param
+    if name == "numba":
+        pytest.importorskip("numba")
+    with request.getfixturevalue("cuda_harness").cuda_device() if name == "cuda" else nullcontext():
+        mg.config.backend = name
+        yield name
 
 
 @pytest.fixture

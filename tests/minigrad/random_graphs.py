@@ -81,7 +81,7 @@ class RandomProgram:
         while moves:
             try:
                 with np.errstate(all="ignore"):
-                    value = getattr(self, self.choose(self.MOVES))(self.recent())
+                    value = self.move()(self.recent())
                 require(value.array.size < 30_000 and value.array.ndim <= 4)
                 require(np.all(abs(value.array) < 8))
             except Unsuitable:
@@ -143,7 +143,13 @@ class RandomProgram:
         backwards = w.variable[::-1] if w.array.ndim else w.variable
         return self.choose([other, other + w.variable, other + backwards, w.variable.T])
 
-    MOVES = ["smooth", "smooth", "arithmetic", "arithmetic", "arithmetic", "rectify", "switch", "product", "product", "product", "twin_products", "total", "extreme", "normalise", "shuffle", "reshape", "slice", "gather", "join", "ramp"]
+    def move(self):
+        """A way to make a new value from an old one."""
+        common = [self.smooth, self.arithmetic, self.product]
+        kinks = [self.rectify, self.switch, self.extreme]
+        sums = [self.twin_products, self.total, self.normalise, self.ramp]
+        layouts = [self.shuffle, self.reshape, self.slice, self.gather, self.join]
+        return self.choose(3 * common + kinks + sums + layouts)
 
     def smooth(self, x):
         formula, oracle = self.choose(SMOOTH)

@@ -5,9 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
 import minigrad.tensor as T
@@ -16,6 +13,11 @@ from minigrad.graph import Op
 from minigrad.ops import scalars
 from minigrad.ops.elementwise import Elementwise, ScalarFunction
 from tests.minigrad.helpers import assert_same, inputs_like
+
+pytest.importorskip("hypothesis")
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
 
 
 @dataclass
@@ -58,10 +60,14 @@ def any_setting(draw):
 
 TYPICAL = Setting((3, 19), (1, 19), (0,), -1, (1, 0), (slice(1, None), slice(None, None, -2)), 0, 2)
 
-UNARY = {
-    name: getattr(T, name)
-    for name in ["neg", "sqr", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh", "erf"]
-} | {
+
+def named(names):
+    return {name: getattr(T, name) for name in names.split()}
+
+
+UNARY = named("neg sqr sqrt exp expm1 log log1p log2 log10 erf")
+UNARY |= named("sin cos tan arcsin arccos arctan sinh cosh tanh")
+UNARY |= {
     "abs": lambda x: abs(x - 0.5),
     "relu": lambda x: T.nnet.relu(x - 0.5),
     "sigmoid": T.nnet.sigmoid,
@@ -73,12 +79,12 @@ UNARY = {
     "steps": lambda x: x * T.floor(x + 1) + T.sgn(x) + T.cast(x + 1, "int32"),
     "flatten": T.flatten,
 }
-BINARY = {name: getattr(T, name) for name in ["add", "sub", "mul", "true_div", "pow", "maximum", "minimum"]} | {
+BINARY = named("add sub mul true_div pow maximum minimum") | {
     "mod": lambda a, b: T.mod(a + math.pi, b),
     "switch": lambda a, b: T.switch(a > b, a * b, b),
     "broadcast_to": lambda a, b: T.broadcast_to(a, (a + b).shape) * b,
 }
-REDUCTIONS = {name: getattr(T, name) for name in ["sum", "mean", "max", "min", "logsumexp"]}
+REDUCTIONS = named("sum mean max min logsumexp")
 
 
 def _gather(s, x):

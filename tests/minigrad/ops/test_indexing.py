@@ -1,12 +1,14 @@
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
 import minigrad.tensor as T
 from tests.minigrad.helpers import assert_like_numpy, assert_same, compile_for, next_line
+
+pytest.importorskip("hypothesis")
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
 
 
 def counted(*shape):

@@ -1,13 +1,15 @@
 import numpy as np
 import pytest
 import scipy.special
-from hypothesis import given, settings
-from hypothesis import strategies as st
-from hypothesis.extra import numpy as hnp
 
 import minigrad as mg
 import minigrad.tensor as T
 from tests.minigrad.helpers import assert_like_numpy, assert_same, run
+
+pytest.importorskip("hypothesis")
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra import numpy as hnp
 
 
 @settings(max_examples=40)

@@ -11,22 +11,19 @@ import minigrad as mg
 import minigrad.tensor as T
 from tests.minigrad.helpers import assert_like_numpy, assert_same, run
 
-SMOOTH = {
-    getattr(T, name): getattr(np, name)
-    for name in ["sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan", "arcsin", "arccos", "arctan", "sinh", "cosh", "tanh"]
-} | {
-    T.erf: scipy.special.erf,
-    T.nnet.sigmoid: scipy.special.expit,
-    T.nnet.softplus: lambda x: np.logaddexp(0, x),
-}
-EXACT = {
-    getattr(T, name): getattr(np, name) for name in ["floor", "ceil", "rint", "trunc", "isnan", "isinf"]
-}
+
+def namesakes(module, names):
+    return {getattr(T, name): getattr(module, name) for name in names.split()}
+
+
+SMOOTH = namesakes(np, "sqrt exp expm1 log log1p log2 log10")
+SMOOTH |= namesakes(np, "sin cos tan arcsin arccos arctan sinh cosh tanh")
+SMOOTH |= {T.erf: scipy.special.erf, T.nnet.sigmoid: scipy.special.expit}
+SMOOTH |= {T.nnet.softplus: lambda x: np.logaddexp(0, x)}
+EXACT = namesakes(np, "floor ceil rint trunc isnan isinf")
 EXACT |= {T.sgn: np.sign, T.sqr: np.square, T.abs_: np.abs, T.neg: np.negative}
 EXACT |= {T.nnet.relu: lambda x: np.maximum(x, 0)}
-BINARY = {
-    getattr(T, name): getattr(operator, name) for name in ["add", "sub", "mul", "lt", "le", "gt", "ge", "eq"]
-}
+BINARY = namesakes(operator, "add sub mul lt le gt ge eq")
 BINARY |= {T.neq: operator.ne, T.maximum: np.maximum, T.minimum: np.minimum}
 BINARY |= {T.int_div: operator.floordiv, T.mod: operator.mod}
 BITWISE = {T.and_: operator.and_, T.or_: operator.or_, T.xor: operator.xor}

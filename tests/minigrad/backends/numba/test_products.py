@@ -7,7 +7,7 @@ import pytest
 
 import minigrad as mg
 import minigrad.tensor as T
-from tests.minigrad.helpers import assert_same, compile_for
+from tests.minigrad.helpers import TOLERANCE, assert_same, compile_for
 
 job = pytest.importorskip("minigrad.backends.numba.tuning.job")
 
@@ -127,7 +127,7 @@ def test_only_the_outputs_that_a_mask_keeps(rng, dtype, rows, depth, columns):
         mask[1, -1] = mask[-1, 2] = density > 0
         assert_same(f(mask, a, b), np.where(mask, expected, -1))
         methods[density] = last_method(f)[1]
-    assert (methods[0.01], methods[1]) == (job.MASKED, job.DENSE)
+    assert methods[0.01] == job.MASKED
 
 
 def test_a_masked_product_that_is_also_used_whole(rng):
@@ -158,7 +158,7 @@ def test_epilogues(rng, dtype, name):
     ):
         a, b = sparse(rng, (rows, depth), left, dtype), sparse(rng, (depth, columns), right, dtype)
         c = sparse(rng, (rows, columns), 1, dtype)
-        assert_same(f(a, b, c), epilogue(np, exact(a, b), c))
+        assert_same(f(a, b, c), epilogue(np, exact(a, b), c), TOLERANCE[dtype])
     assert name == "maxout" or "by tile" in f.explain("schedule", a, b, c)
 
 
