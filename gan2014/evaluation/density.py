@@ -54,7 +54,7 @@ def _operand(pixels: np.ndarray, origin: np.ndarray, *, left: bool) -> np.ndarra
     rows -= origin
     groups = np.array_split(rows, math.ceil(rows.shape[1] / GROUP), axis=1)
     ones = np.ones((len(rows), 1), np.float32)
-    columns = []
+    columns: list[np.ndarray] = []
     for group in groups:
         square = -0.5 * np.vecdot(group, group)[:, None]
         columns += [group, square, ones] if left else [group, ones, square]

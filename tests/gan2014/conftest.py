@@ -42,3 +42,10 @@ def train(small, recipe):
         return gan2014.train(options.pop("dataset", small), out, epochs=epochs, **options)
 
     return train
+
+
+@pytest.fixture(params=["numpy", "numba"])
+def cpu_backend(request):
+    """For work too large for the CUDA back end, whose kernels the tests play on the host."""
+    pytest.importorskip(request.param)
+    return request.param

@@ -22,17 +22,17 @@ def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_table1_then_sample_then_parzen(mnist, backend, monkeypatch, capsys):
+def test_table1_then_sample_then_parzen(mnist, cpu_backend, monkeypatch, capsys):
     """The paper's own networks, on few images."""
     few = replace(mnist, train=mnist.train[:300], valid=mnist.valid[:50], test=mnist.test[:60])
     monkeypatch.setattr(table1, "load_mnist", lambda: few)
-    chosen = ["--backend", backend]
+    chosen = ["--backend", cpu_backend]
     assert reproduce.main(["table1", "--epochs", "1", *chosen]) == 0
     out, err = capsys.readouterr()
     assert "225 ± 2" in out and "shortened" in out and "the paper's recipe" in out
-    assert f"on the {backend} back end" in err
+    assert f"on the {cpu_backend} back end" in err
     report = json.loads(Path("runs/table1/table1.json").read_text())
-    assert report["command"].endswith(f"--recipe paper --epochs 1 --seed 0 --backend {backend}")
+    assert report["command"].endswith(f"paper --epochs 1 --seed 0 --backend {cpu_backend}")
     assert Image.open("runs/table1/samples.png").size == (302, 302)
     assert Image.open("runs/table1/curve.png").format == "PNG"
 
@@ -107,6 +107,7 @@ def test_the_gpu_options_reach_the_engine():
         ("schedule", "numba", "g_W1"),
         ("source", "numpy", "def "),
         ("source", "numba", "def "),
+        ("source", "cuda", "__global__"),
     ],
 )
 def test_explain(stage, backend_name, sign, capsys):

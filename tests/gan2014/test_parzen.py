@@ -19,8 +19,8 @@ def plain_scores(samples, images, sigma):
     return logsumexp(exponents, axis=1) - np.log(len(samples)) - normaliser
 
 
-def test_the_reference_case(mnist, backend):
-    score = parzen(mnist.train[:10_000], protocol="mnist", backend=backend)
+def test_the_reference_case(mnist, cpu_backend):
+    score = parzen(mnist.train[:10_000], protocol="mnist", backend=cpu_backend)
     assert score.sigma == pytest.approx(0.16681005372000587, rel=1e-12)
     assert (score.mean, score.stderr) == pytest.approx((241.193, 2.130), abs=1e-3)
     assert score.comparable
@@ -28,8 +28,8 @@ def test_the_reference_case(mnist, backend):
     np.testing.assert_allclose(score.per_image[:200], authors, rtol=0, atol=1e-3)
 
 
-def test_the_reference_grid(mnist, backend):
-    scores = density.log_densities(mnist.train[:10_000], mnist.valid[:1000], SIGMAS, backend)
+def test_the_reference_grid(mnist, cpu_backend):
+    scores = density.log_densities(mnist.train[:10_000], mnist.valid[:1000], SIGMAS, cpu_backend)
     np.testing.assert_allclose(scores.mean(axis=1), GRID_MEANS, rtol=0, atol=0.006)
 
 

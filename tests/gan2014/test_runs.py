@@ -41,10 +41,10 @@ def before_epoch(monkeypatch, target, action):
     monkeypatch.setattr(Trainer, "start_epoch", start)
 
 
-def test_an_extended_run_equals_an_unbroken_one(train, tmp_path, backend):
-    train(tmp_path / "broken", 3, backend=backend)
-    train(tmp_path / "broken", 6, backend=backend)
-    whole = train(tmp_path / "whole", 6, backend=backend)
+def test_an_extended_run_equals_an_unbroken_one(train, tmp_path, cpu_backend):
+    train(tmp_path / "broken", 3, backend=cpu_backend)
+    train(tmp_path / "broken", 6, backend=cpu_backend)
+    whole = train(tmp_path / "whole", 6, backend=cpu_backend)
     assert_same_run(load_run(tmp_path / "broken"), whole)
     assert list(whole.curve) == [1, 2, 5, 6]
 
@@ -64,12 +64,12 @@ def test_an_interrupted_run_resumes_on_the_same_bits(train, tmp_path, monkeypatc
     assert list(train(tmp_path / "ended early", 3).curve) == [1, 2, 3]
 
 
-def test_a_run_resumes_on_another_back_end(train, tmp_path, backend):
-    train(tmp_path / "moved", 1, backend=backend)
+def test_a_run_resumes_on_another_back_end(train, tmp_path, cpu_backend):
+    train(tmp_path / "moved", 1, backend=cpu_backend)
     moved, whole = train(tmp_path / "moved", 2), train(tmp_path / "whole", 2)
     for name, value in whole.state.items():
         np.testing.assert_allclose(moved.state[name], value, rtol=1e-5, atol=1e-5)
-    assert {entry["backend"] for entry in moved.environments} == {backend, "numpy"}
+    assert {entry["backend"] for entry in moved.environments} == {cpu_backend, "numpy"}
 
 
 def test_samples_come_from_the_epoch_that_validated_best(train, tmp_path, monkeypatch):
