@@ -5,6 +5,7 @@ In the table, peer/numba is the fastest peer's time over the Numba back end's.
 """
 
 import argparse
+import signal
 import sys
 from pathlib import Path
 
@@ -59,6 +60,7 @@ def main() -> None:
     except (OSError, ValueError) as error:
         parser.error(f"cannot update {options.out}: {error}")
 
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no stopped worker behind.
     rows = {}
     try:
         for name in options.workloads:
@@ -72,6 +74,8 @@ def main() -> None:
                 report.update(options.out, rows)
     except (Failure, gan2014.Error) as error:
         sys.exit(f"{name}: {error}")
+    except KeyboardInterrupt:
+        sys.exit(f"{name}: interrupted")
     finally:
         print(report.table(rows))
 

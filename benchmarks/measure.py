@@ -16,7 +16,7 @@ from benchmarks.runners import BARE_PRODUCT, Arrays, Problem
 from benchmarks.worker import Failure, Worker
 
 Row = dict[str, Any]
-TOLERANCE = 1e-3
+TOLERANCE = 1e-4
 WARM_STARTS = 3
 NEW_BATCHES = 1, 16, 37, 512
 DEPTHS = 10, 100
