@@ -18,7 +18,7 @@ from benchmarks.worker import Failure, Worker
 Row = dict[str, Any]
 TOLERANCE = 1e-4
 WARM_STARTS = 3
-NEW_BATCHES = 1, 16, 37, 512
+NEW_BATCHES = 16, 37, 512, 1
 DEPTHS = 10, 100
 
 
