@@ -8,6 +8,7 @@ import math
 import sys
 import time
 import traceback
+from contextlib import nullcontext
 from typing import NamedTuple
 
 import numpy as np
@@ -19,7 +20,10 @@ from minigrad.graph import toposort
 from tests.minigrad.helpers import assert_same
 
 LENGTHS = (1, 2, 3, 5, 8, 9, 16, 17, 35, 70)
-MARGIN = 1e-4
+LARGE_LENGTHS = (5, 67, 131, 200)
+"""For every fourth seed: enough for threads, blocked sums and products that skip zeros."""
+MOST_ELEMENTS = 150_000
+MARGIN = {"float32": 1e-4, "float64": 1e-9}
 TOLERANCE = {"float32": 1e-3, "float64": 1e-9}
 
 
@@ -38,7 +42,7 @@ def require(condition):
 
 
 def clear_of_zero(gaps):
-    require(np.all((gaps == 0) | (abs(gaps) > MARGIN)))
+    require(np.all(abs(gaps) > MARGIN[gaps.dtype.name]))
 
 
 def both(formula, *values, oracle=None):
@@ -73,16 +77,17 @@ class RandomProgram:
     def __init__(self, seed, moves=20):
         self.rng = rng = np.random.default_rng(seed)
         self.dtype = self.choose(["float32", "float64", "float64"])
-        self.lengths = [int(n) for n in rng.choice(LENGTHS, 3)]
+        large = seed % 4 == 3
+        self.lengths = [int(n) for n in rng.choice(LARGE_LENGTHS if large else LENGTHS, 3)]
         self.inputs, self.shared, self.values = [], [], []
         for _ in range(3):
-            self.values.append(self.leaf(rng.choice(self.lengths, self.choose([1, 2, 2, 3]))))
-        self.read = set()
+            ndim = 2 if large else self.choose([1, 2, 2, 3])
+            self.values.append(self.leaf(rng.choice(self.lengths, ndim)))
         while moves:
             try:
                 with np.errstate(all="ignore"):
                     value = self.move()(self.recent())
-                require(value.array.size < 30_000 and value.array.ndim <= 4)
+                require(value.array.size < MOST_ELEMENTS and value.array.ndim <= 4)
                 require(np.all(abs(value.array) < 8))
             except Unsuitable:
                 continue
@@ -123,7 +128,9 @@ class RandomProgram:
     def broadcastable(self, x):
         def fits(shape):
             pairs = zip(shape[::-1], x.array.shape[::-1], strict=False)
-            return all(a == b or 1 in (a, b) for a, b in pairs)
+            return all(a == b or 1 in (a, b) for a, b in pairs) and (
+                math.prod(np.broadcast_shapes(shape, x.array.shape)) < MOST_ELEMENTS
+            )
 
         shape = [self.choose([n, n, 1]) for n in x.array.shape[self.rng.integers(2) :]]
         return self.partner(fits, shape)
@@ -159,13 +166,15 @@ class RandomProgram:
         return both(self.choose(ARITHMETIC), *[x, self.broadcastable(x)][:: self.choose([1, -1])])
 
     def rectify(self, x):
-        require(np.all(abs(x.array) > MARGIN))
+        threshold = self.choose([0, 1.1])  # which leaves mostly zeros
+        x = both(lambda a: a - threshold, x)
+        clear_of_zero(x.array)
         formula, oracle = self.choose([(T.nnet.relu, lambda x: np.maximum(x, 0)), (abs, abs)])
         return both(formula, x, oracle=oracle)
 
     def switch(self, x):
         y = self.broadcastable(x)
-        require(np.all(abs(x.array - y.array) > MARGIN))
+        clear_of_zero(x.array - y.array)
         formula, oracle = self.choose(
             [
                 (T.maximum, np.maximum),
@@ -178,6 +187,7 @@ class RandomProgram:
     def factor(self, x):
         require(x.array.ndim)
         depth, width = x.array.shape[-1], self.choose(self.lengths)
+        require(depth * width < MOST_ELEMENTS)
         if self.rng.random() < 0.3:
             return both(lambda w: w.T, self.partner(lambda s: s[1:] == (depth,), (width, depth)))
         return self.partner(lambda s: s[:1] == (depth,) and len(s) < 3, (depth, width), depth**-0.5)
@@ -195,7 +205,8 @@ class RandomProgram:
 
     def extreme(self, x):
         name, axis, keep = self.choose(["max", "min"]), self.axis(x), self.choose([False, True])
-        clear_of_zero(x.array - getattr(x.array, name)(axis, keepdims=True))
+        gaps = x.array - getattr(x.array, name)(axis, keepdims=True)
+        clear_of_zero(gaps[gaps != 0])
         return both(lambda a: getattr(a, name)(axis, keepdims=keep), x)
 
     def normalise(self, x):
@@ -268,9 +279,9 @@ def check(seed, backend, disabled=()):
     assert_same(program.results(backend, disabled), plain, tolerance, backend)
 
 
-if __name__ == "__main__":
-    backend, first, end = sys.argv[1], int(sys.argv[2]), time.time() + float(sys.argv[3])
-    failed = []
+def search(backend, first, seconds):
+    """Try one seed after another, and return those that fail."""
+    end, failed = time.time() + seconds, []
     for seed in itertools.takewhile(lambda _: time.time() < end, itertools.count(first)):
         try:
             check(seed, backend)
@@ -278,4 +289,12 @@ if __name__ == "__main__":
             failed.append(seed)
             print(f"seed {seed}:", traceback.format_exc(limit=-3), flush=True)
     print(f"tried seeds {first} to {seed}; failed: {failed}")
-    sys.exit(bool(failed))
+    return failed
+
+
+if __name__ == "__main__":
+    from tests.cuda.harness import cuda_device
+
+    with cuda_device() if sys.argv[1] == "cuda" else nullcontext():
+        failures = search(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
+    sys.exit(bool(failures))

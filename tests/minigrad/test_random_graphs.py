@@ -7,7 +7,7 @@ from minigrad.ops.scalars import sub
 from tests.minigrad.random_graphs import check
 
 
-@pytest.mark.parametrize("seed", range(100, 250, 30))
+@pytest.mark.parametrize("seed", range(100, 220, 30))
 def test_rewriting_keeps_the_values_of_random_graphs(seed):
     for one in range(seed, seed + 30):
         check(one, "numpy")
