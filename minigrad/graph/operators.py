@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
+from numbers import Integral
 from typing import TYPE_CHECKING, Any, NoReturn
 
 if TYPE_CHECKING:
@@ -25,7 +26,7 @@ def _reflected(function: str) -> Callable[..., Variable]:
 
 def _spread(arguments: tuple[Any, ...]) -> Any:
     """Accept both ``x.f(1, 0)`` and ``x.f((1, 0))``."""
-    lone = len(arguments) == 1 and not isinstance(arguments[0], int | str)
+    lone = len(arguments) == 1 and not isinstance(arguments[0], Integral | str)
     return arguments[0] if lone else arguments
 
 
@@ -59,7 +60,7 @@ class Operators:
         return _call("dimshuffle", self, _spread(pattern))
 
     def transpose(self, *axes: Any) -> Variable:
-        return _call("transpose", self, _spread(axes) or None)
+        return _call("transpose", self, _spread(axes) if axes else None)
 
     @property
     def T(self) -> Variable:
@@ -76,6 +77,9 @@ class Operators:
 
     def __bool__(self) -> NoReturn:
         raise TypeError("a symbolic variable has no truth value yet; use switch(), & or |")
+
+    def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
+        raise TypeError("a symbolic variable has no value yet, so NumPy cannot work on it")
 
     def __iter__(self) -> NoReturn:
         raise TypeError("a symbolic variable has no length yet, so it cannot be iterated over")

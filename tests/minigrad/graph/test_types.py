@@ -95,3 +95,6 @@ def test_downcasting_on_request():
 def test_unknown_dtypes_are_refused():
     with pytest.raises(TypeError, match="no dtype complex128"):
         mg.shared(np.zeros(2, complex))
+    mg.config.floatX = "int32"
+    with pytest.raises(ValueError, match="floatX is 'float32' or 'float64'"):
+        T.vector()

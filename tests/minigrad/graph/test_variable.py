@@ -40,12 +40,14 @@ def test_a_type_error_comes_at_once():
     assert line in str(caught.value)
 
 
-def test_a_variable_has_no_truth_and_no_length():
+def test_a_variable_has_no_truth_length_or_value():
     x = T.vector()
     with pytest.raises(TypeError, match="switch"):
         bool(x > 0)
     with pytest.raises(TypeError, match="iterated"):
         list(x)
+    with pytest.raises(TypeError, match="no value yet"):
+        np.dot(np.eye(2), x)
 
 
 def test_passes_leave_the_users_graph_as_it_was(backend):

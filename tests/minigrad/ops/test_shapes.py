@@ -12,7 +12,7 @@ X = np.arange(120, dtype="float32").reshape(4, 5, 6)
 
 def test_reshapes_and_transposes(backend):
     def views(x):
-        turned = x.transpose(2, 0, 1)
+        turned = x.transpose(np.array([2, 0, 1]))
         return [
             x.T,
             x.flatten(),
