@@ -5,6 +5,7 @@ import hashlib
 import os
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
@@ -32,10 +33,13 @@ def _helpers_digest() -> bytes:
 def compiled(source: str) -> ModuleType:
     """The module that `source` makes. It is kept for good, since plans hold bare addresses."""
     name = "minigrad_" + hashlib.sha256(_helpers_digest() + source.encode()).hexdigest()[:32]
-    try:
+    with suppress(Exception):
         return _load(cache_folder(), name, HEADER + source)
-    except Exception:  # whatever is wrong with the cache, doing without it costs only time
-        return _load(Path(_private_folder().name), name, HEADER + source)
+    with suppress(Exception):  # Numba never replaces machine code that it fails to read
+        for damaged in cache_folder().glob(f"__pycache__/{name}.*"):
+            damaged.unlink()
+        return _load(cache_folder(), name, HEADER + source)
+    return _load(Path(_private_folder().name), name, HEADER + source)  # doing without the cache
 
 
 @functools.cache
