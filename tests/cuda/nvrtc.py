@@ -52,8 +52,9 @@ def compile_pending(at_least=1):
         if len(modules) >= at_least and library():
             del _pending[prelude, options]
             functions = dict.fromkeys(f for module in modules.values() for f in module)
+            hurried = [*options, "-Ofc=max"] if library().getVersion() >= (12, 9) else options
             for architecture in ARCHITECTURES:
-                compile("\n".join([prelude, *functions]), [*options, "-Ofc=max"], architecture)
+                compile("\n".join([prelude, *functions]), hurried, architecture)
             CACHE.mkdir(parents=True, exist_ok=True)
             for mark in modules:
                 mark.touch()

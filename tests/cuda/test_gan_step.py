@@ -42,10 +42,10 @@ def test_nvcc_accepts_the_printed_source(source, tmp_path):
 
 
 @pytest.mark.parametrize("architecture", ["sm_75", "sm_90"])
-def test_nvrtc_compiles_it(source, architecture, harness):
-    if not harness.nvrtc.library():
+def test_nvrtc_compiles_it(source, architecture, cuda_harness):
+    if not cuda_harness.nvrtc.library():
         pytest.skip("NVRTC is not installed")
-    assert b"kernel_" in harness.nvrtc.compile(source, OPTIONS, architecture)
+    assert b"kernel_" in cuda_harness.nvrtc.compile(source, OPTIONS, architecture)
 
 
 def test_it_takes_at_most_40_launches(paper_trainer):

@@ -134,8 +134,8 @@ def test_a_graph_keeps_numbers_as_they_were_and_no_array_alive(stand_in):
         graph.launch()
 
 
-def test_nvrtc_refuses_what_a_gpu_lacks(harness):
-    if not harness.nvrtc.library():
+def test_nvrtc_refuses_what_a_gpu_lacks(cuda_harness):
+    if not cuda_harness.nvrtc.library():
         pytest.skip("NVRTC is not installed")
     with pytest.raises(AssertionError, match="INFINITY"):
-        harness.nvrtc.compile("__global__ void f(float* x) { *x = INFINITY; }", [], "sm_75")
+        cuda_harness.nvrtc.compile("__global__ void f(float* x) { *x = INFINITY; }", [], "sm_75")

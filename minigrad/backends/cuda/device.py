@@ -20,6 +20,7 @@ _ADVICE = {
     "cudaErrorInsufficientDriver": "Update the NVIDIA driver, or install the CuPy wheel for the "
     "CUDA version that nvidia-smi shows",
     "cudaErrorNoDevice": "No GPU is visible: see nvidia-smi and CUDA_VISIBLE_DEVICES",
+    "gpu-architecture": "CUDA 13 needs a GPU of sm_75 or later; for older ones use cupy-cuda12x",
     "too little free memory": "",
     "": "It needs NVRTC, cuBLAS and the CUDA headers, which CuPy's extra 'ctk' installs",
 }
@@ -49,7 +50,9 @@ class Device:
         self.possible_failures: dict[int, str] = {}
         """Those of the plans that have been queued since the flag was last read."""
         self.blas = Blas(empty((WORKSPACE_BYTES,), "uint8"))
-        compile_module(PRELUDE).compile()  # so that "auto" passes over a GPU with no compiler
+        # So that "auto" passes over a GPU for which nothing can be compiled.
+        probe = 'extern "C" __global__ void probe(int64 unused) {}'
+        compile_module(PRELUDE + probe).get_function("probe")
 
     def stream(self) -> Any:
         """CuPy's current stream, on which our earlier work is sure to come first."""
@@ -86,7 +89,7 @@ class Device:
 def current_device() -> Device:
     try:
         return Device()
-    except (RuntimeError, MemoryError, OSError) as error:
+    except Exception as error:  # CuPy's and cuBLAS's failures have no narrower class in common
         advice = next(text for sign, text in _ADVICE.items() if sign in str(error))
         message = f"the cuda back end cannot start: {error}\n{advice}"
         raise BackendUnavailable(message.strip()) from error

@@ -152,9 +152,6 @@ class RawModule:
         self.code = code
         nvrtc.queue(code, options)
 
-    def compile(self):
-        kernels.load(self.code)
-
     def get_function(self, name):
         entry = ctypes.addressof(ctypes.c_char.in_dll(kernels.load(self.code), f"entry_{name}"))
         return RawKernel(entry, kernels.signatures(self.code)[name])
