@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from minigrad.graph import toposort
 from minigrad.ir import Affine, Apply, Axis, Buffer, Checked, Expr, Literal, Load, Loop, Reduction
 from minigrad.ops.indexing import index_error
 
@@ -83,13 +84,14 @@ class KernelPrinter:
         self._values += 1
         return f"{prefix}{self._values - 1}"
 
-    def define_ready(self, *entered: Axis) -> None:
+    def define_ready(self, *entered: Axis, only: Expr | None = None) -> None:
         """Define all that can be by now, so that each value lands in the outermost loop possible.
 
-        A Reduction is for the subclass to compute, and to enter in `names`.
+        A Reduction is for the subclass to compute, and to enter in `names`. With `only`, what that
+        expression does not need is left for later.
         """
         self._entered.update(entered)
-        for expr in self.loop.expressions:
+        for expr in toposort([only]) if only else self.loop.expressions:
             if expr in self.names or isinstance(expr, Reduction):
                 continue
             if self.axes_of[expr] <= self._entered and all(x in self.names for x in expr.inputs):

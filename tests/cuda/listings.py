@@ -7,7 +7,7 @@ from pathlib import Path
 from minigrad.backends.cuda.prelude import PRELUDE
 
 PAGE = Path(__file__).parents[2] / "docs" / "one-expression.rst"
-BLOCK = r"\n\n\.\. code-block:: \w+\n\n)((?:   .*\n|\n(?=   ))+)"
+BLOCK = r"\n\n\.\. code-block:: \w+\n\n)((?:   .*\n|\n+(?=   ))+)"
 
 
 def renewed(page):

@@ -32,7 +32,7 @@ def test_no_driver(stand_in, monkeypatch):
         ("cudaErrorInsufficientDriver: CUDA driver version is insufficient", "Update the NVIDIA"),
         ("cudaErrorNoDevice: no CUDA-capable device is detected", "CUDA_VISIBLE_DEVICES"),
         ("cudaErrorMemoryAllocation: out of memory", "too little free memory"),
-        ("nvrtc: error: invalid value for --gpu-architecture (-arch)", "cupy-cuda12x"),
+        ("nvrtc: error: invalid value for --gpu-architecture", "cupy-cuda12x"),
         ("Failed to find CUDA headers.", "extra 'ctk'"),
     ],
 )

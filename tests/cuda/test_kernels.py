@@ -28,6 +28,14 @@ def test_reductions_over_axes_that_are_apart(shape, rng):
     assert_agrees(lambda x: [x.sum((0, 2)), x.sum(1), x.max(0)], x)
 
 
+@pytest.mark.parametrize("shape", [(3,), (2000,), (7, 3), (5, 1500)])
+def test_repeated_indices_add_up_in_order(shape, rng):
+    at = rng.integers(-shape[0], shape[0], (20, 9))
+    weights = rng.standard_normal(at.shape + shape[1:], "float32")
+    x = np.zeros(shape, "float32")
+    assert_agrees(lambda x, at, w: [mg.grad((x[at] * w).sum(), x)], x, at, weights, rtol=0)
+
+
 def test_a_long_reduction_is_shared_among_blocks():
     x = np.zeros(1_000_000, "float32")
     assert compile_like(T.sum, x).explain("schedule", x).startswith("2 launches")

@@ -18,7 +18,8 @@ from minigrad.graph import TensorType, Variable
 from minigrad.graph.types import INTEGERS
 from minigrad.ir import Affine, Apply, Axis, Buffer, Checked, Expr, Load, Loop, Role, Store
 
-WARP = 32
+_WARP = 32
+_SCATTER_THREADS = 1024
 
 FLAG = Buffer(Variable(TensorType("int64", 0), dims=()))
 """Stands for the device's failure flag: 0, or the `failure_number` of a loop with a bad index."""
@@ -48,7 +49,7 @@ def team_shape(loop: Loop) -> tuple[int, int]:
     strides = [(x.index.stride(column), x.index.stride(swept)) for x in loop.loads]
     if sum((across == 1) - (along == 1) for across, along in strides if along) <= 0:
         return size, 1
-    size = min(size, THREADS // min(_power_of_two(loop.parallel[-1]), WARP))
+    size = min(size, THREADS // min(_power_of_two(loop.parallel[-1]), _WARP))
     return size, THREADS // size
 
 
@@ -66,37 +67,72 @@ class _Printer(KernelPrinter):
     NOT_FINITE: ClassVar[dict[str, str]] = {"inf": "INF", "-inf": "-INF", "nan": "NOT_A_NUMBER"}
 
     def body(self) -> Body:
-        loop, count = self.loop, math.prod(self.loop.parallel)
-        positions = self.parameter("positions", "positions", count)
+        count = math.prod(self.loop.parallel)
+        self.parameters["positions"] = count
         if self.reductions:
-            size, spacing = team_shape(loop)
-            self.parameters |= {"team_size": size, "team_spacing": spacing}
-            self.line(f"const Team team(block, {positions}, team_size, team_spacing);")
-            self._enter("team.position", reduced=False)
-            self._reduce()
+            threads_each = self._reduce()
+        elif self.loop.reduced:
+            threads_each = self._scatter(count)
         else:
-            size = 1
-            self.line("const int64 position = block * THREADS + threadIdx.x;")
-            self.line(f"if (position >= {positions}) return;")
-            self._enter("position", reduced=False)
-        if loop.scatter and loop.reduced:
-            with self._sweep("0", "1"):  # one thread takes every repeat, so none collide
-                self._store_all()
-        else:
-            self._store_all()
+            threads_each = self._map()
         types = [self._type(value) for value in self.parameters.values()]
-        blocks = math.ceil(count * size / THREADS)
-        return Body("\n".join(self.lines), self.parameters, loop, types, blocks)
+        blocks = math.ceil(count * threads_each / THREADS)
+        return Body("\n".join(self.lines), self.parameters, self.loop, types, blocks)
 
-    def _enter(self, flat: str, reduced: bool) -> None:
-        """Split a row-major position into one for each axis."""
+    def _map(self) -> int:
+        self.line("const int64 position = block * THREADS + threadIdx.x;")
+        self.line("if (position >= positions) return;")
+        self._enter("position", reduced=False)
+        self._store_all()
+        return 1
+
+    def _reduce(self) -> int:
+        size, spacing = team_shape(self.loop)
+        self.parameters |= {"team_size": size, "team_spacing": spacing}
+        self.line("const Team team(block, positions, team_size, team_spacing);")
+        self._enter("team.position", reduced=False)
+        totals = {reduction: self.new_name("total") for reduction in self.reductions}
+        for x, total in totals.items():
+            self.line(f"{x.dtype} {total} = {self.literal(x.identity)};")
+        with self._sweep("team.member", "team.size"):
+            self._enter("at", reduced=True)
+            for x, total in totals.items():
+                self.line(f"{total} = {x.code.format(total, self.value(x.body))};")
+        for x, total in totals.items():
+            pair = f"[]({x.dtype} a, {x.dtype} b) {{ return {x.code.format('a', 'b')}; }}"
+            self.line(f"{total} = team.combine({total}, {pair});")
+            self.names[x] = total
+        self.line("if (!team.leads) return;")
+        self.define_ready()
+        self._store_all()
+        return size
+
+    def _scatter(self, count: int) -> int:
+        """Every thread reads all the indices, and acts on those whose destination it owns. So equal
+        indices meet in one thread, in order, and need no atomics."""
+        (store,) = self.loop.stores
+        most = min(math.prod(self.loop.reduced), _SCATTER_THREADS // count)
+        owners = self.parameters["owners"] = _power_of_two(most)
+        self.line("const int64 thread = block * THREADS + threadIdx.x, owner = thread / positions;")
+        self.line("if (owner >= owners) return;")
+        self._enter("thread % positions", reduced=False)
+        with self._sweep("0", "1"):
+            self._enter("at", reduced=True, only=store.index)
+            place = self.offset(store.index, self.pointer(store.buffer, store.index.offset))
+            self.line(f"if ((({place}) & (owners - 1)) != owner) continue;")
+            self.define_ready()
+            self._store_all()
+        return owners
+
+    def _enter(self, flat: str, reduced: bool, only: Expr | None = None) -> None:
+        """Split a row-major position into one for each axis, and define what depends on those."""
         extents = self.loop.reduced if reduced else self.loop.parallel
         axes = [Axis(number, reduced) for number in range(len(extents))]
         for axis in reversed(axes):
             remainder = f" % {self.extent(axis)}" if axis.number else ""
             self.line(self.assign(axis_name(axis), "int64", flat + remainder))
             flat += remainder.replace("%", "/")
-        self.define_ready(*axes)
+        self.define_ready(*axes, only=only)
 
     @contextmanager
     def _sweep(self, start: str, step: str) -> Iterator[None]:
@@ -107,23 +143,8 @@ class _Printer(KernelPrinter):
             start, end = f"i0 * {share} + {start}", f"minimum((i0 + 1) * {share}, {end})"
         self.line(f"for (int64 at = {start}; at < {end}; at += {step}) {{")
         with self.indented():
-            self._enter("at", reduced=True)
             yield
         self.line("}")
-
-    def _reduce(self) -> None:
-        totals = {reduction: self.new_name("total") for reduction in self.reductions}
-        for x, total in totals.items():
-            self.line(f"{x.dtype} {total} = {self.literal(x.identity)};")
-        with self._sweep("team.member", "team.size"):
-            for x, total in totals.items():
-                self.line(f"{total} = {x.code.format(total, self.value(x.body))};")
-        for x, total in totals.items():
-            pair = f"[]({x.dtype} a, {x.dtype} b) {{ return {x.code.format('a', 'b')}; }}"
-            self.line(f"{total} = team.combine({total}, {pair});")
-            self.names[x] = total
-        self.line("if (!team.leads) return;")
-        self.define_ready()
 
     def _store_all(self) -> None:
         # The host has not waited to hear of a bad index, so the updates must notice it themselves.
