@@ -3,6 +3,7 @@
 `compile_program` is the table of contents: read it, and then each pass in turn.
 """
 
+from minigrad.compiler.copies import share_buffers
 from minigrad.compiler.fusion import attach_epilogues, fuse_loops
 from minigrad.compiler.loops import collapse_axes, split_reduction
 from minigrad.compiler.lowering import lower
@@ -35,6 +36,8 @@ def compile_program(program: Program, target: Target) -> Schedule:
     if "epilogue" in target.passes:
         steps = attach_epilogues(steps, kept)
     steps = [part for step in steps for part in _shape_loop(step, target)]
+    if "fuse" in target.passes:
+        steps = share_buffers(steps, kept)
 
     schedule.steps = update_in_place(steps, schedule.updates)
     schedule.offsets, schedule.arena_bytes = place_temporaries(schedule.steps)

@@ -3,11 +3,11 @@
 import bisect
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
+from minigrad.compiler.copies import without_self_copies
 from minigrad.compiler.lowering import copy_loop
 from minigrad.compiler.ordering import reorder
-from minigrad.ir import Buffer, HostCall, Load, Loop, Product, Role, Step
+from minigrad.ir import Buffer, HostCall, Loop, Product, Role, Step
 
 ALIGNMENT = 256
 _FAILURES_AWAITED = 8  # the earlier ones have all but surely run by then
@@ -30,7 +30,8 @@ def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> 
             new.overwrites = old
         else:
             copies.append(copy_loop(new, old))
-    return [step for step in map(_without_self_copies, steps) if step.writes] + copies
+    # An update of a few rows starts by copying all the others, which in place is no work.
+    return [step for step in map(without_self_copies, steps) if step.writes] + copies
 
 
 def _updates_after_reads(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> list[Step]:
@@ -60,14 +61,6 @@ def _in_step(step: Step, old: Buffer, new: Buffer) -> bool:
     assert isinstance(step, Loop)
     written = {store.index for store in step.stores if store.buffer is new}
     return all({load.index} == written for load in step.loads if load.buffer is old)
-
-
-def _without_self_copies(step: Step) -> Step:
-    """An update of a few rows starts by copying all the others, which in place is no work."""
-    if not isinstance(step, Loop):
-        return step
-    stores = tuple(s for s in step.stores if s.value is not Load(s.buffer.home, s.index))
-    return step if stores == step.stores else replace(step, stores=stores)
 
 
 def place_temporaries(steps: Sequence[Step]) -> tuple[dict[Buffer, int], int]:

@@ -68,6 +68,7 @@ def _stack_rows(roots: Sequence[Variable]) -> list[Variable]:
     for node in order:
         for x in node.inputs:
             consumers[x].append(node)
+    position = {node: at for at, node in enumerate(order)}
     unmet = {node: len(node.inputs) for node in order}
     mergeable = {n for n in order if is_matrix_product(n) and not _is_computed(n.inputs[1])}
     to_come = Counter(node.inputs[1] for node in mergeable)
@@ -80,7 +81,7 @@ def _stack_rows(roots: Sequence[Variable]) -> list[Variable]:
             new[batch[0]] = batch[0].with_inputs([new[x] for x in batch[0].inputs])
         else:  # rather a weight whose products are all here, than one that expects more
             weight = next((w for w in waiting if not to_come[w]), next(iter(waiting)))
-            batch = waiting.pop(weight)
+            batch = sorted(waiting.pop(weight), key=position.__getitem__)
             with built_at(batch[0].origin):
                 results = _stacked([new[node.inputs[0]] for node in batch], new[weight])
             new.update(zip(batch, results, strict=True))
