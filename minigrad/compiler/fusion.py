@@ -100,11 +100,17 @@ def attach_epilogues(steps: Sequence[Step], kept: Set[Buffer]) -> list[Step]:
             readers[buffer].add(step)
     new: dict[Step, Step | None] = {}
     for step in steps:
-        if isinstance(step, Product) and step.result.role is Role.TEMPORARY:
-            if step.result not in kept and len(readers[step.result]) == 1:
-                (reader,) = readers[step.result]
-                if isinstance(reader, Loop) and reader not in new and _fits(reader, step.result):
-                    new[step], new[reader] = None, replace(step, epilogue=reader)
+        if not isinstance(step, Product) or len(readers[step.result]) != 1:
+            continue
+        (reader,) = readers[step.result]
+        ours = step.result.role is Role.TEMPORARY and step.result not in kept
+        if (
+            private
+            and isinstance(reader, Loop)
+            and reader not in new
+            and _fits(reader, step.result)
+        ):
+            new[step], new[reader] = None, replace(step, epilogue=reader)
     return [joined for step in steps if (joined := new.get(step, step))]
 
 

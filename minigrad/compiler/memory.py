@@ -35,7 +35,7 @@ def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> 
 
 
 def _updates_after_reads(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> list[Step]:
-    """Run each update as soon as it is safe, while its last reader has left the old value in cache."""
+    """Run each update as soon as it is safe, while the old value is still in cache."""
     readers: dict[Buffer, set[Step]] = defaultdict(set)
     for step in steps:
         for buffer in step.reads:

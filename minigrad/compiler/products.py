@@ -109,8 +109,9 @@ def mask_outputs(roots: Sequence[Variable]) -> list[Variable]:
     new: dict[Variable, Variable] = {}
     for node in order:
         inputs = [new[x] for x in node.inputs]
-        if applies(node.op, switch) and is_matrix_product(product := inputs[1]):
-            if uses[node.inputs[1]] == 1 and inputs[0].dims == product.dims:
-                inputs[1] = Dot()(*product.inputs, inputs[0], origin=product.origin)
+        if applies(node.op, switch) and uses[node.inputs[1]] == 1:
+            mask, product = inputs[:2]
+            if is_matrix_product(product) and mask.dims == product.dims:
+                inputs[1] = Dot()(*product.inputs, mask, origin=product.origin)
         new[node] = node.with_inputs(inputs)
     return [new[root] for root in roots]

@@ -27,13 +27,13 @@ class Function:
         self.program, self.backend = program, backend
         self._single_output, self._allow_downcast = single_output, allow_downcast
         self._runner = create_backend(backend)
-        self._plans = PlanCache(program, self._plan)
+        self._plans = PlanCache(program)
         self._lock = threading.Lock()  # plans reuse their memory, so calls take turns
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         arrays = self._arrays(arguments, named)
         with self._lock:
-            outputs = self._plans.plan_for(arrays)(arrays)
+            outputs = self._plans.plan_for(arrays, self._plan)(arrays)
         return outputs[0] if self._single_output else outputs
 
     def explain(self, stage: str, *arguments: Any, **named: Any) -> str:

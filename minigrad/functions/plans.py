@@ -27,8 +27,9 @@ class _Question:
         arguments = [at for at, x in enumerate(size.inputs) if x in used]
         shared = {leaf: variable for leaf, variable in size.shared.items() if leaf in used}
         inputs = [size.inputs[at] for at in arguments]
-        plan = None if inputs == size.outputs else Program(inputs, size.outputs, {}, shared)
-        return _Question(plan and NumpyPlan(plan), arguments)
+        if inputs == size.outputs:
+            return _Question(None, arguments)
+        return _Question(NumpyPlan(Program(inputs, size.outputs, {}, shared)), arguments)
 
     def answer(self, arguments: Sequence[Any]) -> int:
         values = [to_host(arguments[at]) for at in self.arguments]
@@ -40,12 +41,12 @@ class PlanCache:
     question that specialising on them raised. Under each of its beginnings lies the next question.
     """
 
-    def __init__(self, program: Program, make_plan: Callable[[Program], Plan]) -> None:
-        self.program, self.make_plan = program, make_plan
+    def __init__(self, program: Program) -> None:
+        self.program = program
         self.shared = list(program.shared.values())
         self.entries: dict[tuple[Any, ...], Plan | _Question] = {}
 
-    def plan_for(self, arguments: Sequence[Any]) -> Plan:
+    def plan_for(self, arguments: Sequence[Any], make_plan: Callable[[Program], Plan]) -> Plan:
         signature = self._shapes(arguments)
         while (entry := self.entries.pop(signature, None)) is not None:
             self.entries[signature] = entry  # which keeps them in order of use
@@ -53,7 +54,7 @@ class PlanCache:
                 return entry
             signature += (entry.answer(arguments),)
         program, signature = self.specialize(arguments)
-        plan = self.entries[signature] = self.make_plan(program)
+        plan = self.entries[signature] = make_plan(program)
         for oldest in list(self.entries)[:-CAPACITY]:
             del self.entries[oldest]
         return plan

@@ -21,7 +21,7 @@ from minigrad.ir import Buffer, HostCall, Matrix, Product
 
 
 class _Pool:
-    """Numba's threads. Its plainest pool aborts if entered twice at once, and GNU's after a fork."""
+    """Numba's threads. Its plainest pool aborts if entered twice, and GNU's after a fork."""
 
     lock = threading.Lock()
     owner = os.getpid()

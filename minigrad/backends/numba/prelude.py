@@ -1,16 +1,16 @@
 """Every name that a printed kernel may use. Each kernel starts by importing all of this."""
 
+# ruff: noqa: F401
 import operator
 from collections.abc import Callable
-from math import inf, nan  # noqa: F401
+from math import inf, nan
 from typing import Any
 
 import numba
-from numba import boolean, float32, float64, int8, int16, int32, int64, types  # noqa: F401
-from numba import uint8, uint16, uint32  # noqa: F401
+from numba import boolean, float32, float64, int8, int16, int32, int64, types, uint8, uint16, uint32
 
 from minigrad.backends.numba import vector
-from minigrad.backends.numba.access import (  # noqa: F401
+from minigrad.backends.numba.access import (
     first_lanes,
     gather,
     load,
@@ -22,13 +22,15 @@ from minigrad.backends.numba.access import (  # noqa: F401
     store_groups,
     store_whole,
 )
-from minigrad.backends.numba.elementary import exp, expm1, log, log1p, tanh  # noqa: F401
+from minigrad.backends.numba.elementary import exp, expm1, log, log1p, tanh
 from minigrad.backends.numba.extension import Address, Lanes, Plain, primitive, register
 from minigrad.backends.numba.printer import LANES
 from minigrad.backends.numba.vector import INT32, Vector, call, matched
 from minigrad.graph.types import DTYPES
 from minigrad.ops.threefry import threefry_words
 
+_COMPARISONS = "lt", "le", "gt", "ge", "eq", "ne"
+_OPERATORS = "add", "sub", "mul", "truediv", "and_", "or_", "xor", "neg", *_COMPARISONS
 KERNEL = types.void(types.CPointer(int64), int64, int64, int64, int64)
 
 
@@ -66,7 +68,7 @@ def _from_c(name: str) -> Callable[..., Any]:
     return primitive(each_lane)
 
 
-for _name in "add sub mul truediv and_ or_ xor neg lt le gt ge eq ne".split():
+for _name in _OPERATORS:
     register(getattr(operator, _name), getattr(operator, _name), on=Lanes)
 globals().update({f"to_{dtype}": _cast_to(dtype) for dtype in DTYPES})
 sqrt, floor, ceil, trunc, rint = map(_from_llvm, ("sqrt", "floor", "ceil", "trunc", "rint"))

@@ -43,15 +43,15 @@ class _Printer(KernelPrinter):
 
     def kernel(self) -> Kernel:
         loop = self.loop
-        *rows, column = [Axis(n, False) for n in range(len(loop.parallel))] or [None]
+        axes = [Axis(number, False) for number in range(len(loop.parallel))]
         with ExitStack() as nest:
             self.define_ready()
-            if rows:
+            if len(axes) > 1:
                 self.line("for row in range(first_row, end_row):")
                 nest.enter_context(self.indented())
-                self._split_row([axis for axis in rows if axis])
-            if column:
-                self._enter(nest, column, "first_column", "end_column")
+                self._split_row(axes[:-1])
+            if axes:
+                self._enter(nest, axes[-1], "first_column", "end_column")
             if loop.scatter:
                 self._enter_reduced(nest)
             elif loop.reduced:

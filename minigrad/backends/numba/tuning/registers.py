@@ -162,7 +162,7 @@ def sparse_block(
     tile_stride: int,
     resume: bool,
 ) -> int:
-    """Rows of the tile, from their lists of (k, value). The sums run in the dense kernel's order."""
+    """Rows of the tile, from their lists of (k, value). They add up in the dense order."""
     for row in range(rows):
         c = load_like(zero, tile, row * tile_stride) if resume else zero
         for at in range(spans[2 * row], spans[2 * row + 1]):

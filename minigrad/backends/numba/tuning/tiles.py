@@ -71,8 +71,8 @@ def add_from_panels(job: Job, side: Side, work: Workspace, tile: Tile, k: int, s
                 panel = moved(work.panels, start * side.tile_depth + done)
                 sums = moved(work.sums, row * side.tile_stride + start + done)
                 shared = rows, panel, stride, sums, side.tile_stride, k > 0
-                sparse = (work.entries, spans) + shared  # noqa: RUF005 (Numba cannot unpack here)
-                dense = (a, side.a_row, side.a_deep, depth) + shared  # noqa: RUF005
+                sparse = (work.entries, spans) + shared
+                dense = (a, side.a_row, side.a_deep, depth) + shared
                 if listed and stride - done > width(four):  # any excess lands in the tile's margin
                     done += sparse_block(whole, *sparse)
                 elif listed and stride - done > lanes:

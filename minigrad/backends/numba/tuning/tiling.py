@@ -74,9 +74,20 @@ def _side(a: Matrix, b: Matrix, workers: int, transposed: bool, skip_zeros: bool
     listing = moving + rows * depth / lanes * _SCAN + rows * math.ceil(columns / span) * 10
     worthwhile = skip_zeros and multiply > _CYCLES_PER_THREAD and vectors >= 4
     return Side(
-        *(Pointer(a.buffer, a.offset), *a.strides),
-        *(Pointer(b.buffer, b.offset), *b.strides),
-        *(rows, columns, depth, down, across, tile_rows, tile_columns, tile_depth),
+        a=Pointer(a.buffer, a.offset),
+        a_row=a.strides[0],
+        a_deep=a.strides[1],
+        b=Pointer(b.buffer, b.offset),
+        b_deep=b.strides[0],
+        b_column=b.strides[1],
+        rows=rows,
+        columns=columns,
+        depth=depth,
+        row_workers=down,
+        column_workers=across,
+        tile_rows=tile_rows,
+        tile_columns=tile_columns,
+        tile_depth=tile_depth,
         # Whole panels for the sparse kernel, and no power of two to crowd the cache's sets.
         tile_stride=_rounded_up(tile_columns, span if worthwhile else lanes) + lanes,
         capacity=math.ceil(tile_depth * _FULLEST_LISTED),
