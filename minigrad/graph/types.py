@@ -29,8 +29,9 @@ class TensorType:
 def dtype_name(dtype: DTypeLike | None) -> str:
     """Spell a dtype as minigrad does. None and "floatX" mean ``config.floatX``."""
     if dtype is None or (isinstance(dtype, str) and dtype == "floatX"):
-        if (dtype := config.floatX) not in FLOATS:
-            raise ValueError(f"config.floatX is 'float32' or 'float64', not {dtype!r}")
+        if config.floatX not in FLOATS:
+            raise ValueError(f"config.floatX is 'float32' or 'float64', not {config.floatX!r}")
+        return config.floatX
     if isinstance(dtype, str) and dtype in DTYPES:
         return dtype
     name = np.dtype(dtype).name
