@@ -104,12 +104,7 @@ def attach_epilogues(steps: Sequence[Step], kept: Set[Buffer]) -> list[Step]:
             continue
         (reader,) = readers[step.result]
         ours = step.result.role is Role.TEMPORARY and step.result not in kept
-        if (
-            private
-            and isinstance(reader, Loop)
-            and reader not in new
-            and _fits(reader, step.result)
-        ):
+        if ours and isinstance(reader, Loop) and reader not in new and _fits(reader, step.result):
             new[step], new[reader] = None, replace(step, epilogue=reader)
     return [joined for step in steps if (joined := new.get(step, step))]
 
