@@ -61,23 +61,28 @@ def main() -> None:
         parser.error(f"cannot update {options.out}: {error}")
 
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no stopped worker behind.
-    rows = {}
+    rows, failures = {}, []
     try:
         for name in options.workloads:
             print(f"Running {name}", file=sys.stderr)
             # What repeats this row. The paths are left out, since they are this machine's.
             command = f"{parser.prog} --workloads {name} --runners {' '.join(options.runners)}"
             command += f" --rounds {options.rounds}" if options.rounds else ""
-            for label, row in run(name, options).items():
+            try:
+                found = run(name, options)
+            except (Failure, gan2014.Error) as error:
+                failures.append(f"{name}: {error}")
+                continue
+            for label, row in found.items():
                 rows[label] = row | report.speedups(row["values"]) | report.provenance(command)
             if options.out:
                 report.update(options.out, rows)
-    except (Failure, gan2014.Error) as error:
-        sys.exit(f"{name}: {error}")
     except KeyboardInterrupt:
-        sys.exit(f"{name}: interrupted")
+        failures.append(f"{name}: interrupted")
     finally:
         print(report.table(rows))
+    if failures:
+        sys.exit("\n".join(failures))
 
 
 if __name__ == "__main__":

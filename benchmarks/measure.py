@@ -36,7 +36,9 @@ def check_agreement(results: dict[str, Arrays], problem: Problem) -> dict[str, f
         errors = []
         for name, wanted in expected.items():
             moved = np.linalg.norm(wanted - problem.get("start", {}).get(name, 0))
-            errors.append(float(np.linalg.norm(arrays[name] - wanted) / max(moved, 1e-30)))
+            # The last bit is forgiven: G's first steps move a weight by about that much.
+            excess = np.maximum(abs(arrays[name] - wanted) - np.spacing(abs(wanted)), 0)
+            errors.append(float(np.linalg.norm(excess) / max(moved, 1e-30)))
             if not errors[-1] <= problem.get("tolerance", TOLERANCE):  # NaN fails too.
                 raise Failure(f"{runner} differs from {reference} in {name} by {errors[-1]:.2%}")
         worst[runner] = max(errors)

@@ -16,9 +16,18 @@ def results(**changes):
 
 
 def test_rounding_is_allowed_and_reported():
-    rounded = {name: np.nextafter(array, np.float32(9)) for name, array in results().items()}
+    rounded = {name: array * np.float32(1 + 3e-7) for name, array in results().items()}
     errors = check_agreement({"other": rounded, "numpy": results()}, PROBLEM)
     assert errors["numpy"] == 0 < errors["other"]
+
+
+def test_only_the_last_bit_of_a_tiny_move_is_forgiven():
+    start = np.ones(4, np.float32)
+    near, wanted = ({"w": start + bits * np.spacing(start)} for bits in (1, 2))
+    problem = {"start": {"w": start}}
+    assert check_agreement({"numpy": wanted, "other": near}, problem)["other"] == 0
+    with pytest.raises(Failure):
+        check_agreement({"numpy": wanted, "other": {"w": start}}, problem)
 
 
 @pytest.mark.parametrize("changes", [{"rate": 0.0101}, {"momentum": 0.8}, {"rate": 0.0}])
