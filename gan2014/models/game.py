@@ -7,7 +7,7 @@ import numpy as np
 
 import minigrad as mg
 import minigrad.tensor as T
-from gan2014.models.layers import Network
+from gan2014.models.layers import Network, Values
 from gan2014.models.recipes import Recipe
 
 
@@ -35,26 +35,32 @@ class Game:
         self.generator.initialise(rng, pixel_means)
         self.discriminator.initialise(rng, pixel_means)
 
-    def generate(self, count: mg.Variable, random: mg.RandomStreams) -> mg.Variable:
+    def generate(
+        self, count: mg.Variable, random: mg.RandomStreams, values: Values | None = None
+    ) -> mg.Variable:
         """G(z), for `count` fresh rows of noise."""
         size = (count, self.recipe.noise_size)
         if self.recipe.noise == "uniform":
             z = random.uniform(size, -math.sqrt(3), math.sqrt(3), dtype=self.dtype)
         else:
             z = random.normal(size, 0.0, 1.0, dtype=self.dtype)
-        return self.generator(z, random)
+        return self.generator(z, random, values or Values())
 
-    def objectives(self, x: mg.Variable, random: mg.RandomStreams) -> dict[str, Objective]:
+    def objectives(
+        self, x: mg.Variable, random: mg.RandomStreams, values: Values
+    ) -> dict[str, Objective]:
         """Both players' losses on the real batch `x`, through one shared fake batch.
 
         These are the paper's formulas. minigrad rewrites each log of a sigmoid as a softplus, so
         they stay finite however sure D becomes.
         """
-        real = self.discriminator(x, random)
-        fake = self.discriminator(self.generate(x.shape[0], random), random)
+        real = self.discriminator(x, random, values)
+        fake = self.discriminator(self.generate(x.shape[0], random, values), random, values)
         value = T.log(real).mean() + T.log(1 - fake).mean()
+        # When G is losing, the minimax loss is flat, while -log D(G(z)) is steep.
+        minimax = self.recipe.generator_loss == "minimax"
+        g_loss = T.log(1 - fake).mean() if minimax else -T.log(fake).mean()
         return {
             "d_loss": Objective(-0.5 * value, self.discriminator.parameters),
-            # G maximises log D(G(z)), whose gradient is strong when G is losing.
-            "g_loss": Objective(-T.log(fake).mean(), self.generator.parameters),
+            "g_loss": Objective(g_loss, self.generator.parameters),
         }

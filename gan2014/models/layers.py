@@ -9,6 +9,13 @@ import minigrad.tensor as T
 from gan2014.models.recipes import Dense
 
 
+class Values(dict[mg.SharedVariable, mg.Variable]):
+    """What shared variables stand for, part-way through a step. By default, themselves."""
+
+    def __missing__(self, variable: mg.SharedVariable) -> mg.Variable:
+        return variable
+
+
 def dropout(x: mg.Variable, keep: float, random: mg.RandomStreams) -> mg.Variable:
     """Zero each element with chance 1 - keep, and scale the rest to preserve the mean."""
     mask = random.binomial(x.shape, p=keep, dtype="bool")
@@ -44,12 +51,12 @@ class Network:
             else:
                 bias.set_value(np.full(shape[1], float(layer.init_bias)))
 
-    def __call__(self, x: mg.Variable, random: mg.RandomStreams) -> mg.Variable:
+    def __call__(self, x: mg.Variable, random: mg.RandomStreams, values: Values) -> mg.Variable:
         """Apply the network. Each application draws dropout masks of its own."""
         for layer, weight, bias in zip(self.layers, self.weights, self.biases, strict=True):
             if layer.keep < 1:
                 x = dropout(x, layer.keep, random)
-            x = T.dot(x, weight) + bias
+            x = T.dot(x, values[weight]) + values[bias]
             if layer.activation == "maxout":
                 x = maxout(x, layer.units, layer.pieces)
             elif layer.activation == "relu":

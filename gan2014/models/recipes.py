@@ -5,10 +5,12 @@ the code did without it.
 """
 
 import math
-from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Literal, get_args, get_origin
 
 from gan2014.errors import InputError, require_integer
+
+MAX_DISCRIMINATOR_STEPS = 10  # All of them are compiled into one training step.
 
 
 @dataclass(frozen=True)
@@ -47,15 +49,31 @@ class Recipe:
     final_momentum: float = 0.7  # ...to this...
     final_momentum_epoch: int = 250  # ...in this epoch.
     max_column_norm: float | None = None
+    optimiser: Literal["sgd", "adam"] = "sgd"  # For Adam, the momentum is its first decay rate.
+    discriminator_rate: float = 1.0  # D's learning rate, as a multiple of G's.
+    average_steps: int | None = None  # Sample from G's weights averaged over about so many steps.
+    # "alternating" is the paper's Algorithm 1: D takes its steps, then G answers the new D.
+    updates: Literal["simultaneous", "alternating"] = "simultaneous"
+    discriminator_steps: int = 1  # Algorithm 1's k.
+    generator_loss: Literal["non-saturating", "minimax"] = "non-saturating"
 
     def __post_init__(self) -> None:
         require_integer("noise_size", self.noise_size, 1)
         require_integer("batch_size", self.batch_size, 1)
         require_integer("final_momentum_epoch", self.final_momentum_epoch, 2)
-        if self.noise not in ("uniform", "normal"):
-            raise InputError(f"noise must be 'uniform' or 'normal', not {self.noise!r}")
-        if not 0 < self.learning_rate < math.inf:
-            raise InputError(f"learning_rate must be positive, not {self.learning_rate}")
+        require_integer("discriminator_steps", self.discriminator_steps, 1, MAX_DISCRIMINATOR_STEPS)
+        if self.average_steps is not None:
+            require_integer("average_steps", self.average_steps, 1)
+        for field in fields(self):
+            value, choices = getattr(self, field.name), get_args(field.type)
+            if get_origin(field.type) is Literal and value not in choices:
+                allowed = " or ".join(map(repr, choices))
+                raise InputError(f"{field.name} must be {allowed}, not {value!r}")
+        for name in "learning_rate", "discriminator_rate":
+            if not 0 < getattr(self, name) < math.inf:
+                raise InputError(f"{name} must be positive, not {getattr(self, name)}")
+        if self.discriminator_steps > 1 and self.updates != "alternating":
+            raise InputError("discriminator_steps above 1 needs updates='alternating'")
         if not self.generator or not self.discriminator:
             raise InputError("each network needs at least one layer")
         if any(d.init_bias == "marginals" for d in (*self.generator[:-1], *self.discriminator)):
@@ -77,12 +95,12 @@ class Recipe:
         }
 
     @classmethod
-    def from_dict(cls, fields: dict[str, Any]) -> "Recipe":
+    def from_dict(cls, stored: dict[str, Any]) -> "Recipe":
         networks: dict[str, Any] = {
-            name: tuple(Dense(**layer) for layer in fields[name])
+            name: tuple(Dense(**layer) for layer in stored[name])
             for name in ("generator", "discriminator")
         }
-        return cls(**fields | networks)
+        return cls(**stored | networks)
 
 
 RECIPES = {

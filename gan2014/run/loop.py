@@ -19,7 +19,7 @@ from gan2014.run.folder import claim_run, write_logs, write_pictures
 from gan2014.run.progress import Progress, duration
 from gan2014.run.record import Run, load_run
 from gan2014.training.crosscheck import check_against_numpy
-from gan2014.training.trainer import Trainer, by_name, get_values
+from gan2014.training.trainer import Trainer, get_values, stored_generator
 
 # These go by the clock, since they cannot change a result. Validation, which can, goes by epoch.
 CHECKPOINT_SECONDS = 30.0
@@ -93,7 +93,7 @@ class _Loop:
     def __init__(self, run: Run, dataset: Dataset, backend: str, progress: Progress) -> None:
         self.run, self.dataset, self.backend, self.progress = run, dataset, backend, progress
         self.trainer = Trainer(run.recipe, dataset.train, seed=run.seed, backend=backend)
-        self.sampler = Sampler(self.trainer.model, backend)
+        self.sampler = Sampler(self.trainer.sampling_model, backend)
         if run.epochs:
             run.restore(self.trainer.state, run.state)
         if backend == "cuda":
@@ -148,7 +148,7 @@ class _Loop:
         self._require_finite(np.asarray(score))
         run.history[-1] |= {"validation": score, "sigma": sigma}
         if is_scheduled(run.epochs) and run.selected_epoch == run.epochs:
-            run.best = get_values(by_name(self.trainer.model.sampling_parameters))
+            run.best = get_values(stored_generator(self.trainer.sampling_model))
         line = f"epoch {run.epochs}/{epochs}: validation score {score:.1f} at sigma {sigma:.3f}"
         if 1 < run.epochs < epochs:  # The first epoch's time includes compiling.
             line += f", {duration((epochs - run.epochs) * run.history[-1]['seconds'])} left"

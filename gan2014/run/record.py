@@ -14,7 +14,7 @@ from gan2014.files import PathLike
 from gan2014.models.game import Game
 from gan2014.models.recipes import Recipe
 from gan2014.run.checkpoint import damaged, newer, read_checkpoint, write_checkpoint
-from gan2014.training.trainer import Arrays, by_name, set_values
+from gan2014.training.trainer import Arrays, set_values, stored_generator
 
 CHECKPOINT = "checkpoint.npz"
 MODEL = "adversarial"
@@ -55,7 +55,7 @@ class Run:
         """Float32 images from the generator of the selected epoch."""
         model = Game(self.recipe)
         weights = self.state if self.selected_epoch == self.epochs else self.best
-        self.restore(by_name(model.sampling_parameters), weights)
+        self.restore(stored_generator(model), weights)
         samples = Sampler(model, mg.resolve_backend(backend))(count, seed)
         return samples.reshape(-1, *self.dataset["image_shape"])
 

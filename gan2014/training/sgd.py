@@ -5,6 +5,7 @@ import numpy as np
 import minigrad as mg
 import minigrad.tensor as T
 from gan2014.models.game import Game
+from gan2014.models.layers import Values
 from gan2014.models.recipes import Recipe
 
 Updates = list[tuple[mg.SharedVariable, mg.Variable]]
@@ -35,27 +36,42 @@ class MomentumSGD:
         self.model = model
         self.recipe = recipe
         self.momentum = mg.shared(np.asarray(recipe.momentum, model.dtype), name="momentum")
-        self.velocities = {
-            p.name: mg.shared(np.zeros_like(p.get_value()), name=f"{p.name}_velocity")
-            for p in model.parameters
-        }
+        self.state: list[mg.SharedVariable] = []
+        self.velocities = self._one_per_parameter("velocity")
 
     def start_epoch(self, epoch: int) -> None:
         self.momentum.set_value(np.asarray(momentum(self.recipe, epoch)))
 
-    def updates(self, gradients: Updates, steps: mg.Variable) -> Updates:
-        rate = T.cast(learning_rate(self.recipe, steps), self.model.dtype)
-        updates: Updates = []
+    def descend(self, gradients: Updates, steps: mg.Variable, values: Values) -> None:
+        """Put each parameter's next value, and its velocity's, into `values`."""
+        rate = T.cast(self._rate(steps), self.model.dtype)
+        rates = dict.fromkeys(self.model.discriminator.parameters, self.recipe.discriminator_rate)
         for parameter, gradient in gradients:
-            velocity = self.velocities[parameter.name]
-            change = self.momentum * velocity - rate * gradient
-            updates += [(velocity, change), (parameter, self._limit(parameter, parameter + change))]
-        return updates
+            change = self._change(parameter, gradient, rate * rates.get(parameter, 1), values)
+            values[parameter] = self._limit(parameter, values[parameter] + change)
 
     def limit_initial_weights(self) -> None:
         if self.recipe.max_column_norm is not None:
             updates = [(weight, self._limit(weight, weight)) for weight in self.model.weights]
             mg.function([], [], updates=updates, backend="numpy")()
+
+    def _rate(self, steps: mg.Variable) -> mg.Variable:
+        return learning_rate(self.recipe, steps)
+
+    def _change(
+        self, parameter: mg.SharedVariable, gradient: mg.Variable, rate: mg.Variable, values: Values
+    ) -> mg.Variable:
+        velocity = self.velocities[parameter]
+        values[velocity] = self.momentum * values[velocity] - rate * gradient
+        return values[velocity]
+
+    def _one_per_parameter(self, suffix: str) -> dict[mg.SharedVariable, mg.SharedVariable]:
+        made = {
+            p: mg.shared(np.zeros_like(p.get_value()), name=f"{p.name}_{suffix}")
+            for p in self.model.parameters
+        }
+        self.state += made.values()
+        return made
 
     def _limit(self, parameter: mg.SharedVariable, value: mg.Variable) -> mg.Variable:
         if self.recipe.max_column_norm is None or parameter.ndim < 2:

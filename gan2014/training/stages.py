@@ -18,7 +18,7 @@ def explain(
         raise InputError(f"there is no stage called {stage!r}")
     trainer = Trainer(recipe, load_mnist().train, backend=backend)
     graphs = {
-        "graph": [loss for loss, _ in trainer.objectives.values()],
+        "graph": list(trainer.losses.values()),
         "gradient": [gradient for _, gradient in trainer.gradients],
     }
     if stage in graphs:

@@ -14,9 +14,13 @@ from gan2014.errors import Diverged, InputError
 from gan2014.models.game import Game
 from gan2014.models.recipes import Recipe, find_recipe
 from gan2014.seeds import Purpose, derive
+from gan2014.training import average
+from gan2014.training.adam import Adam
 from gan2014.training.sgd import MomentumSGD, Updates
+from gan2014.training.turns import Turns
 
 Arrays = dict[str, np.ndarray]
+OPTIMISERS = {"sgd": MomentumSGD, "adam": Adam}
 
 
 def by_name(variables: Iterable[mg.SharedVariable]) -> dict[str, mg.SharedVariable]:
@@ -30,6 +34,12 @@ def get_values(variables: Mapping[str, mg.SharedVariable]) -> Arrays:
 def set_values(variables: Mapping[str, mg.SharedVariable], values: Arrays) -> None:
     for name, variable in variables.items():
         variable.set_value(values[name])
+
+
+def stored_generator(model: Game) -> dict[str, mg.SharedVariable]:
+    """The variables of the generator that gives samples, under their names in a trainer's state."""
+    suffix = "_average" if model.recipe.average_steps else ""
+    return {f"{p.name}{suffix}": p for p in model.sampling_parameters}
 
 
 class Trainer:
@@ -53,7 +63,7 @@ class Trainer:
         self.seed = seed
         self.backend = backend
         self.model = Game(self.recipe, dtype)
-        self.optimiser = MomentumSGD(self.model, self.recipe)
+        self.optimiser = OPTIMISERS[self.recipe.optimiser](self.model, self.recipe)
         self.random = mg.RandomStreams(derive(seed, Purpose.TRAINING))
 
         rows = self._checked_rows(images)
@@ -70,19 +80,23 @@ class Trainer:
         self.finite_steps = mg.shared(np.zeros((), np.int64), name="finite_steps")
 
         self._count = T.lscalar("n")
-        batch = mg.shared(rows, name="images")[self.order[self.position + T.arange(self._count)]]
-        x = T.cast(batch, dtype) / full_scale(rows)
-        self.objectives = self.model.objectives(x, self.random)
-        self.loss_sums = by_name(mg.shared(np.zeros(()), name=name) for name in self.objectives)
-        self.gradients: Updates = []
-        for loss, parameters in self.objectives.values():
-            self.gradients += zip(parameters, mg.grad(loss, parameters), strict=True)
-        self._updates = self.optimiser.updates(self.gradients, self.steps) + self._bookkeeping()
+        turns = Turns(self.model, self.optimiser, self.random, self.steps)
+        turns.play(self._batches(rows))
+        self.losses, self.gradients = turns.losses, turns.gradients
+        self.loss_sums = by_name(mg.shared(np.zeros(()), name=name) for name in self.losses)
+        self._updates = [*turns.values.items(), *self._bookkeeping()]
         self.step = self.compile(backend)
 
+        self.average = None
+        if horizon := self.recipe.average_steps:
+            self.average = average.Average(self.model, horizon, self.steps, backend)
+        self.sampling_model = self.average.model if self.average else self.model
+
         # Between epochs this is all that there is to save: start_epoch sets the rest.
-        self.state = by_name([*self.model.parameters, *self.optimiser.velocities.values()])
+        self.state = by_name([*self.model.parameters, *self.optimiser.state])
         self.state |= {"steps": self.steps, "random": self.random.state}
+        if self.average:
+            self.state |= stored_generator(self.sampling_model)
         self.epoch_state = self.loss_sums | by_name(
             [self.order, self.position, self.finite_steps, self.optimiser.momentum]
         )
@@ -102,8 +116,11 @@ class Trainer:
     def run_epoch(self, epoch: int, tick: Callable[[], object] = lambda: None) -> dict[str, float]:
         """Train on every image once, calling `tick` after each step. Returns the mean losses."""
         self.start_epoch(epoch)
-        for count in self.batch_sizes:
+        first = int(self.steps.get_value()) + 1
+        for step, count in enumerate(self.batch_sizes, first):
             self.step(count)
+            if self.average and step % average.INTERVAL == 0:
+                self.average.update()
             tick()
         lost = len(self.batch_sizes) - int(self.finite_steps.get_value())
         if lost:
@@ -144,9 +161,18 @@ class Trainer:
             )
         return pixels.reshape(len(pixels), -1)
 
+    def _batches(self, rows: np.ndarray) -> list[mg.Variable]:
+        """A real batch for each of D's k steps. An epoch goes k times through its order."""
+        images, k = mg.shared(rows, name="images"), self.recipe.discriminator_steps
+        places = [self.position + T.arange(self._count)]
+        if k > 1:
+            start = k * self.position + T.arange(self._count)
+            places = [(start + turn * self._count) % self.size for turn in range(k)]
+        return [T.cast(images[self.order[p]], self.model.dtype) / full_scale(rows) for p in places]
+
     def _bookkeeping(self) -> Updates:
         sums = [
-            (total, total + T.cast(self.objectives[name].loss, "float64"))
+            (total, total + T.cast(self.losses[name], "float64"))
             for name, total in self.loss_sums.items()
         ]
         # A sum that turns NaN or infinite stays so, and the count stops at the step that did it.

@@ -126,3 +126,7 @@ def test_impossible_recipes_are_refused(recipe, mnist):
         replace(recipe, batch_size=0)
     with pytest.raises(InputError, match="choose from paper"):
         Trainer("papr", mnist.train[:10])
+    with pytest.raises(InputError, match="optimiser must be 'sgd' or 'adam'"):
+        replace(recipe, optimiser="Adam")
+    with pytest.raises(InputError, match="needs updates='alternating'"):
+        replace(recipe, discriminator_steps=2)
