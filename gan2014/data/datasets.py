@@ -21,6 +21,9 @@ class Dataset:
     train: np.ndarray
     valid: np.ndarray
     test: np.ndarray
+    # Classes, counted from 0. Training never sees them: they serve to check its samples.
+    train_labels: np.ndarray | None = None
+    valid_labels: np.ndarray | None = None
 
     @cached_property
     def checksum(self) -> str:
@@ -35,4 +38,6 @@ def load_mnist() -> Dataset:
     """The copy in this package: 50,000, 10,000 and 10,000 images of 28 x 28 uint8 pixels."""
     official = read_array(MNIST_FOLDER / "train-images-idx3-ubyte.gz")
     train, valid = np.split(official, [MNIST_TRAINING_IMAGES])
-    return Dataset("mnist", train, valid, read_array(MNIST_FOLDER / "t10k-images-idx3-ubyte.gz"))
+    test = read_array(MNIST_FOLDER / "t10k-images-idx3-ubyte.gz")
+    labels = read_array(MNIST_FOLDER / "train-labels-idx1-ubyte.gz")
+    return Dataset("mnist", train, valid, test, *np.split(labels, [MNIST_TRAINING_IMAGES]))

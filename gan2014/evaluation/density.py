@@ -43,6 +43,16 @@ def log_densities(
     return totals - math.log(len(samples)) + len(origin) / 2 * np.log(precisions / (2 * math.pi))
 
 
+def nearest_distances(candidates: np.ndarray, images: np.ndarray, backend: str) -> np.ndarray:
+    """Each image's Euclidean distance to the nearest of the candidates."""
+    origin = as_rows(candidates[:100]).mean(axis=0)
+    left = _operand(images, origin, left=True)
+    blocks = np.array_split(candidates, math.ceil(len(candidates) / SAMPLE_BLOCK))
+    with _true_float32():
+        peaks = [_compile(0, backend)(left, _operand(b, origin, left=False))[0] for b in blocks]
+    return np.sqrt(np.maximum(-2 * np.max(peaks, axis=0), 0))
+
+
 def _operand(pixels: np.ndarray, origin: np.ndarray, *, left: bool) -> np.ndarray:
     """Float32 rows such that a left row times a right row is -|x - s|^2 / 2.
 

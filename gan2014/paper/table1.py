@@ -3,9 +3,12 @@
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import minigrad as mg
 from gan2014.data.datasets import Dataset, load_mnist
 from gan2014.errors import require_integer
+from gan2014.evaluation.checks import check_samples, format_checks
 from gan2014.evaluation.protocol import SAMPLES, score_on_test
 from gan2014.files import PathLike, save_array, save_json
 from gan2014.models.recipes import Recipe, find_recipe
@@ -55,9 +58,14 @@ def table1(
     with claim_run(out, recipe, seed, dataset) as run:
         advance(run, dataset, epochs, backend, reporter)
         if validation_only:
-            return _report(run, {"mean": None, "stderr": None})
+            checks = check_samples(_scored_samples(run, backend), dataset, "valid", backend)
+            return _report(run, {"mean": None, "stderr": None, "checks": checks})
         if not run.tests or run.tests[-1]["epochs"] != run.epochs:
             _score_test_set(run, dataset, backend)
+        if "checks" not in run.tests[-1]:
+            samples = _scored_samples(run, backend)
+            run.tests[-1]["checks"] = check_samples(samples, dataset, "test", backend)
+            run.save()
         report = _report(run, run.tests[-1])
         save_array(run.folder / TEST_SCORES, run.scores["test"])
         save_json(run.folder / TABLE, report)
@@ -70,8 +78,12 @@ def _default_folder(recipe: Recipe, seed: int, quick: bool) -> Path:
     return Path("runs", "-".join(["table1", *(part for part in parts if parts[part])]))
 
 
+def _scored_samples(run: Run, backend: str) -> np.ndarray:
+    return run.sample(SAMPLES, seed=run.seed, backend=backend)
+
+
 def _score_test_set(run: Run, dataset: Dataset, backend: str) -> None:
-    score = score_on_test(run.sample(SAMPLES, seed=run.seed, backend=backend), dataset, backend)
+    score = score_on_test(_scored_samples(run, backend), dataset, backend)
     entry = {"epochs": run.epochs, "selected_epoch": run.selected_epoch, **score.to_dict()}
     run.tests.append(entry | {"scored_with": environment(backend)})
     run.scores = {"test": score.per_image}
@@ -118,6 +130,7 @@ def format_table1(report: dict[str, Any]) -> str:
     measured = {
         result["model"]: f"{result['mean']:.1f} ± {result['stderr']:.1f}"
         + " (shortened)" * result["shortened"]
+        + f" ({result['recipe']} recipe, not the paper's)" * (result["recipe"] != "paper")
         for result in report["results"]
         if result["mean"] is not None
     }
@@ -149,4 +162,7 @@ def _notes(result: Entry) -> list[str]:
         notes.append("The test set was not scored. To score it, leave out --validation-only.")
     if earlier := [str(entry["epochs"]) for entry in result["earlier_tests"]]:
         notes.append(f"The test set was scored earlier in this run, at epoch {', '.join(earlier)}.")
+    if "checks" in result:
+        notes += ["", "Blur or collapse can raise this score. Compare these, and see samples.png:"]
+        notes += ["", *format_checks(result["checks"])]
     return notes

@@ -1,7 +1,6 @@
 import json
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -24,7 +23,7 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 def test_table1_then_sample_then_parzen(mnist, cpu_backend, monkeypatch, capsys):
     """The paper's own networks, on few images."""
-    few = replace(mnist, train=mnist.train[:300], valid=mnist.valid[:50], test=mnist.test[:60])
+    few = gan2014.Dataset("mnist", mnist.train[:300], mnist.valid[:50], mnist.test[:60])
     monkeypatch.setattr(table1, "load_mnist", lambda: few)
     chosen = ["--backend", cpu_backend]
     assert reproduce.main(["table1", "--epochs", "1", *chosen]) == 0
