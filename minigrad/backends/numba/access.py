@@ -9,7 +9,7 @@ from llvmlite import ir
 from minigrad.backends.numba.cpu import HAS_MASKS
 from minigrad.backends.numba.extension import Address, primitive, with_constants
 from minigrad.backends.numba.printer import LANES
-from minigrad.backends.numba.vector import INT32, Vector, call, llvm_type, suffix
+from minigrad.backends.numba.vector import INT32, Vector, call, llvm_type, select, suffix
 
 INT64 = ir.IntType(64)
 
@@ -25,8 +25,12 @@ def _vector_pointer(array: Address, at: Vector, width: int) -> Any:
 
 
 def first_lanes(live: Vector, width: int) -> Vector:
-    count = live.intrinsic("smin", width).intrinsic("smax", 0).cast("int32")
-    return live.constant(range(width), "int32") < count
+    count = live.intrinsic("smax", 0)
+    if not HAS_MASKS:
+        return live.constant(range(width), "int32") < count.intrinsic("smin", width).cast("int32")
+    bits = select(count < width, (live.constant([1]) << count) - 1, -1).lane(0)
+    word = live.builder.trunc(bits, ir.IntType(width))
+    return live.holding(live.builder.bitcast(word, ir.VectorType(ir.IntType(1), width)), "bool")
 
 
 def _whole_or_masked(

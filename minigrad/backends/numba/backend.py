@@ -16,13 +16,13 @@ from minigrad.ir import HostCall, Loop, Product, Step
 from minigrad.settings import PASSES
 
 _LONG_SWEEP = 1 << 15
-_TALL_COLUMN = 1 << 11
+_TALL_COLUMN = 1 << 10
 
 
 def _reduction_block(loop: Loop) -> int | None:
     lanes = lane_axis(loop)
     if lanes and not lanes.reduced:  # going down columns, so finish some rows while they are cached
-        return 32 if loop.reduced[0] >= _TALL_COLUMN else None
+        return 64 if loop.reduced[0] >= _TALL_COLUMN else None
     if math.prod(loop.parallel) < 64 and math.prod(loop.reduced) >= 2 * _LONG_SWEEP:
         return max(1, _LONG_SWEEP // math.prod(loop.reduced[1:]))  # to give the threads work
     return None

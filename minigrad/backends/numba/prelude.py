@@ -83,14 +83,17 @@ def absolute(x: Vector) -> Vector:
     return x.intrinsic("fabs") if x.kind == "f" else select(x < 0, -x, x)
 
 
-@primitive
-def maximum(a: Vector, b: Vector) -> Vector:
-    return select((a > b) | (a != a), a, b)
+def _unless_nan(a: Vector, winner: Vector) -> Vector:
+    """NaN where `a` is. Done on the bits, so that a running maximum waits for no comparison."""
+    if a.kind != "f":
+        return winner
+    bits = a.dtype.replace("float", "int")
+    nan_bits = select(a != a, a, 0).reinterpreted(bits)
+    return (winner.reinterpreted(bits) | nan_bits).reinterpreted(a.dtype)
 
 
-@primitive
-def minimum(a: Vector, b: Vector) -> Vector:
-    return select((a < b) | (a != a), a, b)
+maximum = primitive(lambda a, b: _unless_nan(a, select(a > b, a, b)))
+minimum = primitive(lambda a, b: _unless_nan(a, select(a < b, a, b)))
 
 
 def _divide(a: Vector, b: Vector) -> tuple[Vector, Vector]:

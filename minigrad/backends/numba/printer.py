@@ -106,10 +106,10 @@ class _Printer(KernelPrinter):
         with ExitStack() as nest:
             self._enter_reduced(nest)
             for reduction, total in totals.items():
-                new = reduction.code.format(total, self.value(reduction.body))
-                self.line(
-                    f"{total} = " + (f"where_live(live, {new}, {total})" if across_lanes else new)
-                )
+                value = self.value(reduction.body)
+                if across_lanes:
+                    value = f"where_live(live, {value}, {self.literal(reduction.identity)})"
+                self.line(f"{total} = {reduction.code.format(value, total)}")
         for reduction, total in totals.items():
             self.names[reduction] = total
             if across_lanes:

@@ -11,6 +11,7 @@ from minigrad.ir import Axis, Buffer, Load, Loop, Matrix, Product, Store, flat_i
 
 # CPUs with wider registers also have a larger second-level cache, which these have to share.
 _PANEL_BYTES = (100 if REGISTER_BYTES == 64 else 64) * 1024
+_DEEP_PANEL_BYTES = (640 if REGISTER_BYTES == 64 else 320) * 1024
 _TILE_BYTES = (128 if REGISTER_BYTES == 64 else 64) * 1024
 _FULLEST_LISTED = 0.7
 
@@ -60,7 +61,7 @@ def _side(a: Matrix, b: Matrix, workers: int, transposed: bool, skip_zeros: bool
     panel_row = min(span, _rounded_up(columns, lanes)) * itemsize
     # Panels of the whole depth are packed once for all the tiles below each other.
     several_tiles = my_rows * panel_row > _TILE_BYTES
-    whole_depth = several_tiles and depth * panel_row <= 4 * _PANEL_BYTES
+    whole_depth = several_tiles and depth * panel_row <= _DEEP_PANEL_BYTES
     tile_depth = _evenly(depth, depth if whole_depth else _PANEL_BYTES // panel_row, lanes)
     # The epilogue streams best along the result's rows, which a transposed tile has as columns.
     panels = 1 if transposed else max(1, _PANEL_BYTES // (tile_depth * panel_row))
