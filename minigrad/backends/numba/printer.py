@@ -10,11 +10,12 @@ from contextlib import ExitStack
 from typing import ClassVar
 
 from minigrad.backends.kernel_printer import Kernel, KernelPrinter, Pointer, axis_name
-from minigrad.ir import Affine, Axis, Checked, Expr, Load, Loop, Store
+from minigrad.ir import Affine, Axis, Checked, Expr, Load, Loop, Reduction, Store
 from minigrad.ops.reductions import SMALL_GROUP
 
 LANES = 16
 HEADER = "from minigrad.backends.numba.prelude import *\n\n\n"
+_IF_LIVE = "where_live(live, {value}, {identity})"
 
 
 def lane_axis(loop: Loop) -> Axis | None:
@@ -53,7 +54,7 @@ class _Printer(KernelPrinter):
             if axes:
                 self._enter(nest, axes[-1], "first_column", "end_column")
             if loop.scatter:
-                self._enter_reduced(nest)
+                self._enter_reduced(nest, len(loop.reduced))
             elif loop.reduced:
                 self._reduce()
             self._store_all()
@@ -86,39 +87,61 @@ class _Printer(KernelPrinter):
             self.line(f"live = {stop} - {name}")
         self.define_ready(axis)
 
-    def _enter_reduced(self, nest: ExitStack) -> None:
-        for number in range(len(self.loop.reduced)):
-            axis = Axis(number, True)
-            start, stop = "0", self.extent(axis)
-            if self.loop.block and number == 0:
-                block = self.parameter("block", "block", self.loop.block)
-                self.line(f"block_end = min((i0 + 1) * {block}, {stop})")
-                start, stop = f"i0 * {block}", "block_end"
-            self._enter(nest, axis, start, stop)
+    def _reduced_bounds(self, axis: Axis) -> tuple[str, str]:
+        if not (self.loop.block and axis.number == 0):
+            return "0", self.extent(axis)
+        block = self.parameter("block", "block", self.loop.block)
+        self.line(f"block_end = min((i0 + 1) * {block}, {self.extent(axis)})")
+        return f"i0 * {block}", "block_end"
+
+    def _enter_reduced(self, nest: ExitStack, count: int) -> None:
+        for axis in (Axis(number, True) for number in range(count)):
+            self._enter(nest, axis, *self._reduced_bounds(axis))
 
     def _reduce(self) -> None:
-        across_lanes = self.lanes is not None and self.lanes.reduced
+        across = self.lanes if self.lanes and self.lanes.reduced else None
         totals = {reduction: self.new_name("total") for reduction in self.reductions}
         for reduction, total in totals.items():
             start = self.literal(reduction.identity)
-            wide = across_lanes or self._varies(reduction)
+            wide = across or self._varies(reduction)
             self.line(f"{total} = spread({start})" if wide else f"{total} = {start}")
         with ExitStack() as nest:
-            self._enter_reduced(nest)
-            for reduction, total in totals.items():
-                value = self.value(reduction.body)
-                if across_lanes:
-                    value = f"where_live(live, {value}, {self.literal(reduction.identity)})"
-                self.line(f"{total} = {reduction.code.format(value, total)}")
+            self._enter_reduced(nest, len(self.loop.reduced) - bool(across))
+            if across:
+                self._accumulate_across(across, totals)
+            else:
+                self._accumulate(totals, "{value}")
         for reduction, total in totals.items():
             self.names[reduction] = total
-            if across_lanes:
+            if across:
+                halves = f"evens({total})", f"odds({total})"
                 self.line(f"for _ in range({LANES.bit_length() - 1}):")
-                self.line(
-                    f"    {total} = " + reduction.code.format(f"evens({total})", f"odds({total})")
-                )
+                self.line(f"    {total} = {reduction.code.format(*halves)}")
                 self.names[reduction] = f"first_lane({total})"
         self.define_ready()
+
+    def _accumulate_across(self, axis: Axis, totals: dict[Reduction, str]) -> None:
+        """Whole vectors, and then what is left, whose idle lanes must not count."""
+        (start, stop), name = self._reduced_bounds(axis), axis_name(axis)
+        self.line(f"tail = {stop} - ({stop} - {start}) % LANES")
+        for header, live, template in [
+            (f"for {name} in range({start}, tail, LANES):", "live = LANES", "{value}"),
+            (f"if tail < {stop}:", f"{name}, live = tail, {stop} - tail", _IF_LIVE),
+        ]:
+            self.line(header)
+            with self.indented():
+                outside = dict(self.names)
+                self.line(live)
+                self.define_ready(axis)
+                self._accumulate(totals, template)
+                self.names = outside
+        self._entered.remove(axis)
+
+    def _accumulate(self, totals: dict[Reduction, str], template: str) -> None:
+        for reduction, total in totals.items():
+            identity = self.literal(reduction.identity)
+            value = template.format(value=self.value(reduction.body), identity=identity)
+            self.line(f"{total} = {reduction.code.format(value, total)}")
 
     def assign(self, name: str, dtype: str, value: str) -> str:
         return f"{name} = {value}"
