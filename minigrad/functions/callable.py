@@ -26,6 +26,7 @@ class Function:
     ) -> None:
         self.program, self.backend = program, backend
         self._single_output, self._allow_downcast = single_output, allow_downcast
+        self._dtypes = [np.dtype(x.dtype) for x in program.inputs]
         self._runner = create_backend(backend)
         self._plans = PlanCache(program)
         self._lock = threading.Lock()  # plans reuse their memory, so calls take turns
@@ -67,12 +68,13 @@ class Function:
                 given = f"{len(arguments)} by position" + "".join(f", {n!r}" for n in named)
                 raise TypeError(f"this function takes the arguments {inputs}, and got {given}")
             arguments = [*arguments, *(named[name] for name in rest)]
-        return [
-            value
-            if type(value) is np.ndarray and value.ndim == x.ndim and value.dtype == x.dtype
-            else self._runner.accept(value, x.type, f"the input {x!r}", self._allow_downcast)
-            for value, x in zip(arguments, inputs, strict=True)
-        ]
+        arrays = []
+        for value, x, dtype in zip(arguments, inputs, self._dtypes, strict=True):
+            array = np.array(value) if type(value) is int else value
+            if type(array) is not np.ndarray or array.dtype is not dtype or array.ndim != x.ndim:
+                array = self._runner.accept(value, x.type, f"the input {x!r}", self._allow_downcast)
+            arrays.append(array)
+        return arrays
 
 
 def function(
