@@ -14,7 +14,9 @@ from minigrad.errors import (
     UnusedInputError,
 )
 from minigrad.functions import Function, function
+from minigrad.functions.assemble import clone
 from minigrad.graph import SharedVariable, Variable, shared
+from minigrad.ops.custom import array_op, scalar_op
 from minigrad.ops.random import RandomStreams
 from minigrad.ops.softmax import disconnected_grad
 from minigrad.settings import PASSES, config
@@ -31,12 +33,15 @@ __all__ = [
     "SharedVariable",
     "UnusedInputError",
     "Variable",
+    "array_op",
+    "clone",
     "config",
     "debugprint",
     "disconnected_grad",
     "function",
     "grad",
     "resolve_backend",
+    "scalar_op",
     "shared",
     "tensor",
     "verify_grad",

@@ -32,7 +32,7 @@ def test_the_source_files_that_pages_name_exist():
 def test_the_api_page_has_every_public_name():
     quoted = " ".join(re.findall(r"``(.+?)``", PAGES[ROOT / "docs/api.rst"]))
     public = {*mg.__all__, *mg.tensor.nnet.__all__, *mg.config.__slots__} | {
-        re.sub(r"^[fdbil](?=scalar|vector|matrix|tensor)", "", name)
+        re.sub(r"^[fdbwil](?=scalar|vector|matri|row|col|tensor)", "", name)
         for name, value in vars(mg.tensor).items()
         if not name.startswith("_") and not isinstance(value, ModuleType)
     }

@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import gan2014
 import minigrad as mg
 import minigrad.tensor as T
+from benchmarks import tutorials
 from benchmarks.runners import Arrays, Job, Problem, formulas
 from gan2014.evaluation.sampler import Sampler
 from gan2014.models.game import Game
@@ -79,3 +80,8 @@ def parzen(problem: Problem, backend: str) -> Job:
         return {"log densities": result.per_image}
 
     return Job(score, score)
+
+
+def tutorial(problem: Problem, backend: str) -> Job:
+    mg.config.backend = backend
+    return tutorials.job(problem)

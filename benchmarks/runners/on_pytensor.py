@@ -9,8 +9,10 @@ import pytensor
 import pytensor.tensor as pt
 
 import gan2014
+from benchmarks import tutorials
 from benchmarks.runners import Arrays, Job, Problem, formulas
 from benchmarks.runners.formulas import DROPOUT, LAYERS, NOISE, PARZEN_BLOCK
+from benchmarks.tutorials.pytensor_names import theano
 
 pytensor.config.floatX = "float32"
 XP = SimpleNamespace(
@@ -133,3 +135,8 @@ def parzen(problem: Problem) -> Job:
         return formulas.parzen_densities([sums(b, samples, half_lengths) for b in blocks], problem)
 
     return Job(score, score)
+
+
+def tutorial(problem: Problem) -> Job:
+    pytensor.config.mode = "NUMBA"
+    return tutorials.job(problem, theano)

@@ -5,11 +5,12 @@ the user later names that sigmoid, in `givens` or in a second `grad`, the gradie
 again the long way. A `Shortcut` node remembers how.
 """
 
-from collections.abc import Callable, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cache
 
 from minigrad.graph import Op, Variable, built_at, rebuild, toposort
+from minigrad.ops.softmax import StopGradient
 from minigrad.rewrite import stability
 
 
@@ -31,9 +32,13 @@ class Shortcut(Op):
         return "stabilised"
 
 
-def involved_in(root: Variable) -> set[Variable]:
-    """All that `root` depends on, or would have if its gradients had taken no shortcuts."""
-    nodes = toposort([root])
+def involved_in(roots: Iterable[Variable], constants: Set[Variable] = frozenset()) -> set[Variable]:
+    """All that the gradient of `roots` may reach, or might have if it had taken no shortcuts."""
+
+    def inputs_of(node: Variable) -> Sequence[Variable]:
+        return () if node in constants or node.op == StopGradient() else node.inputs
+
+    nodes = toposort(roots, inputs_of)
     return set(nodes).union(*(x.op.bypassed for x in nodes if isinstance(x.op, Shortcut)))
 
 
@@ -46,12 +51,14 @@ def _retaken(node: Variable, named: frozenset[Variable]) -> Variable | None:
 class Detours:
     """The stable form of each node, as far as it goes round none of the `named` ones."""
 
-    def __init__(self, named: Set[Variable]) -> None:
-        self.named = frozenset(named)
+    def __init__(self, named: Set[Variable], constants: Set[Variable] = frozenset()) -> None:
+        self.named, self.constants = frozenset(named | constants), constants
         self.bypassed: set[Variable] = set()
         self.of = cache(self._find)
 
     def _find(self, node: Variable) -> Variable | None:
+        if node in self.constants:
+            return Variable(node.type)  # a dead end
         if (retaken := _retaken(node, self.named)) is not None:
             return retaken
         passed: list[Variable] = []

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 
+from minigrad.autodiff.branches import at_risk, guarded
 from minigrad.graph import Variable, built_at, toposort
 from minigrad.ops.reductions import sum_to
 
@@ -10,11 +11,15 @@ Detour = Callable[[Variable], Variable | None]
 
 
 def reverse_sweep(
-    seeds: Mapping[Variable, Variable], wrt: Collection[Variable], detour: Detour
+    seeds: Mapping[Variable, Variable],
+    wrt: Collection[Variable],
+    detour: Detour,
+    known: Collection[Variable] = (),
 ) -> dict[Variable, Variable]:
     """The gradient of each node between `wrt` and `seeds`, whose own gradients are given.
 
-    A gradient has its node's shape and dtype. A node that none reaches is left out.
+    A gradient has its node's shape and dtype. A node that none reaches is left out. Nothing is
+    added to the seeds that are `known`.
     """
 
     def sources(node: Variable) -> Sequence[Variable]:
@@ -22,27 +27,29 @@ def reverse_sweep(
         return node.inputs if equal is None else [equal]
 
     order = toposort(seeds, sources)
-    needed = set(wrt)
+    needed = set(wrt).difference(known)
     for node in order:
-        if node.is_float and not needed.isdisjoint(sources(node)):
+        if node.is_float and node not in known and not needed.isdisjoint(sources(node)):
             needed.add(node)
 
-    gradients = dict(seeds)
+    gradients, risky = dict(seeds), at_risk(order, sources)
     for node in reversed(order):  # so every use of a node has contributed before its turn comes
         if node not in gradients or needed.isdisjoint(sources(node)):
             continue
         with built_at(node.origin):
             g = gradients[node]
-            parts = _chain_rule(node, g) if detour(node) is None else [g]
+            parts = _chain_rule(node, g, node in risky) if detour(node) is None else [g]
             for x, part in zip(sources(node), parts, strict=False):
                 if part is not None and x in needed and x.is_float:
                     gradients[x] = gradients[x] + part if x in gradients else part
     return gradients
 
 
-def _chain_rule(node: Variable, g: Variable) -> Sequence[Variable | None]:
+def _chain_rule(node: Variable, g: Variable, risky: bool) -> Sequence[Variable | None]:
     assert node.op is not None
     parts = node.op.grad(node, g)
+    if risky:
+        parts = [None if part is None else guarded(part, g) for part in parts]
     if not node.op.broadcasts:
         return parts
     return [

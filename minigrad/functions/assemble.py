@@ -46,6 +46,13 @@ def assemble(
     return Program(inputs, list(outputs), new_values, shared)
 
 
+def clone(output: Any, replace: Pairs = None) -> Any:
+    """A variable, or a list of them, with replacements made as `givens` makes them."""
+    single = isinstance(output, Variable)
+    copies = substitute([output] if single else list(output), _typed_pairs(replace, "replacement"))
+    return copies[0] if single else copies
+
+
 def _typed_pairs(pairs: Pairs, role: str) -> dict[Variable, Variable]:
     typed: dict[Variable, Variable] = {}
     for old, new in pairs.items() if isinstance(pairs, Mapping) else pairs or ():

@@ -51,6 +51,7 @@ class Operators:
 
     astype, dot, flatten = _method("cast"), _method("dot"), _method("flatten")
     sum, mean, max, min = _method("sum"), _method("mean"), _method("max"), _method("min")
+    cumsum = _method("cumsum")
     argmax, argmin, any, all = _method("argmax"), _method("argmin"), _method("any"), _method("all")
 
     def reshape(self, *shape: Any, ndim: int | None = None) -> Variable:

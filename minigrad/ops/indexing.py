@@ -24,7 +24,8 @@ from minigrad.ir import (
 )
 from minigrad.ops.elementwise import broadcast_index
 from minigrad.ops.kinds import Lowered, Selection
-from minigrad.ops.shapes import values_of, zeros_like
+from minigrad.ops.scalars import eq, switch
+from minigrad.ops.shapes import positions, reshape, values_of, zeros_like
 
 
 def index_error(extents: str, origin: Origin) -> IndexError:
@@ -179,8 +180,14 @@ class Put(Lowered):
 
     def grad(self, node: Variable, g: Variable) -> list[Variable]:
         _, values, *where = node.inputs
-        to_base = g if self.accumulate else self(g, zeros_like(values), *where)
-        return [to_base, self.part(g, *where)]
+        to_values = self.part(g, *where)
+        if self.accumulate:
+            return [g, to_values]
+        if self.part.repeating_axes(to_values):  # of values set in one place, only the last counts
+            numbers = reshape(positions(values.size), values.shape)
+            survivors = self.part(self(zeros_like(g, "int64"), numbers, *where), *where)
+            to_values = switch(eq(survivors, numbers), to_values, 0)
+        return [self(g, zeros_like(values), *where), to_values]
 
     def numpy(self, node: Variable, *inputs: str) -> str:
         where = self.part.subscript(self._target(node.inputs), *inputs[2:])

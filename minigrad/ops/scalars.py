@@ -49,6 +49,11 @@ def pow(base: Any, exponent: Any) -> Variable:
     return switch((b < 0) & neq(abs_(a), 1), 0, power(a, switch(b < 0, b & 1, b)))
 
 
+def clip(x: Any, min: Any, max: Any) -> Variable:
+    """At a bound, the gradient goes to `x`."""
+    return minimum(maximum(x, min), max)
+
+
 def _pow_grad(g: Variable, y: Variable, a: Variable, b: Variable) -> list[Variable]:
     # The switches keep 0 * inf out of the derivatives of x**0 and 0**x.
     return [g * b * a ** switch(eq(b, 0), 1, b - 1), g * y * log(switch(eq(a, 0), 1, a))]

@@ -1,22 +1,74 @@
-"""NumPy's square brackets, translated to slices and gathers."""
+"""NumPy's square brackets, translated to slices and gathers, for reading and for assigning."""
 
 import operator
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from minigrad.graph import Constant, Variable
 from minigrad.graph.origin import current_origin
+from minigrad.ops.cumulative import nonzero
 from minigrad.ops.elementwise import as_variable, cast
-from minigrad.ops.indexing import Gather, InRange, Slice
+from minigrad.ops.indexing import Gather, InRange, Part, Put, Slice
 from minigrad.ops.scalars import maximum, minimum, switch
-from minigrad.ops.shapes import as_size, dimshuffle, expand_dims, transpose
+from minigrad.ops.shapes import (
+    DimShuffle,
+    as_size,
+    broadcast_to,
+    dimshuffle,
+    expand_dims,
+    reshape,
+    transpose,
+)
 
 _EVERYTHING = slice(None)
+_taken_from: WeakKeyDictionary[Variable, Variable] = WeakKeyDictionary()
+"""The `x` of each ``x[...]``, which may be several nodes back."""
 
 
 def getitem(x: Any, key: Any) -> Variable:
     x = as_variable(x)
+    part = _select(x, key)
+    part = DimShuffle(tuple(range(x.ndim)))(x) if part is x else part
+    _taken_from[part] = x
+    return part
+
+
+def set_subtensor(x: Variable, y: Any) -> Variable:
+    """Given ``a[key]``, a copy of all of `a` with `y` in that part."""
+    return _assign(x, y, accumulate=False)
+
+
+def inc_subtensor(x: Variable, y: Any) -> Variable:
+    """Given ``a[key]``, a copy of all of `a` with `y` added there, once for each mention."""
+    return _assign(x, y, accumulate=True)
+
+
+def _assign(part: Variable, y: Any, accumulate: bool) -> Variable:
+    if not isinstance(part, Variable) or part not in _taken_from:
+        raise TypeError(
+            f"only a part such as x[1:3] can be assigned to\n  built at {current_origin()}"
+        )
+    whole, y = _taken_from[part], as_variable(y)
+    if accumulate and y.is_float and not whole.is_float:
+        raise TypeError(
+            f"{y.dtype} cannot be added to {whole.dtype}\n  built at {current_origin()}"
+        )
+    new = broadcast_to(cast(y, whole.dtype), part.shape)
+    while part is not whole:  # undo each step of the selection, from the last
+        assert part.op is not None
+        outer, *where = part.inputs
+        if isinstance(part.op, Part):
+            new, accumulate = Put(part.op, accumulate)(outer, new, *where), False
+        else:  # a shuffle of axes, whose gradient is its inverse
+            new = as_variable(part.op.grad(part, new)[0])
+        part = outer
+    return whole + new if accumulate else new
+
+
+def _select(x: Variable, key: Any) -> Variable:
     items = list(key) if isinstance(key, tuple) else [key]
     items = [i if i is None or i is ... or isinstance(i, slice) else _as_index(i) for i in items]
+    items = _without_masks(items, x)
     picks = [position for position, item in enumerate(items) if isinstance(item, Variable)]
     adjacent = not picks or picks[-1] - picks[0] < len(picks)
 
@@ -47,12 +99,30 @@ def _as_index(item: Any) -> Variable:
     index = as_variable(item)
     if isinstance(index, Constant) and index.count == 0:
         return cast(index, "int64")
-    if index.is_float or index.dtype == "bool":
-        hint = "; to mask values, use switch()" if index.dtype == "bool" else ""
+    if index.is_float or (_is_mask(index) and not index.ndim):
         raise TypeError(
-            f"an index must be an integer, not {index.dtype}{hint}\n  built at {current_origin()}"
+            f"an index must be an integer or an array of booleans, not {index.type}"
+            f"\n  built at {current_origin()}"
         )
-    return cast(index, "int64")
+    return index if _is_mask(index) else cast(index, "int64")
+
+
+def _is_mask(item: Any) -> bool:
+    return isinstance(item, Variable) and item.dtype == "bool"
+
+
+def _without_masks(items: list[Any], x: Variable) -> list[Any]:
+    """A mask stands for one array of indices for each of its axes."""
+    widths = [0 if i is None or i is ... else i.ndim if _is_mask(i) else 1 for i in items]
+    plain: list[Any] = []
+    axis = 0
+    for item, width in zip(items, widths, strict=True):
+        if _is_mask(item):  # only the shape of its axes passes both the broadcast and the reshape
+            plain += nonzero(reshape(broadcast_to(item, x.shape[axis : axis + width]), item.shape))
+        else:
+            plain.append(item)
+        axis += x.ndim - sum(widths) if item is ... else width
+    return plain
 
 
 def _one_per_axis(items: list[Any], ndim: int) -> list[Any]:

@@ -2,8 +2,8 @@
 
 from minigrad.graph import Constant, Variable
 from minigrad.graph.evaluate import evaluate
-from minigrad.ops.elementwise import applies
-from minigrad.ops.indexing import Slice
+from minigrad.ops.elementwise import Cast, applies
+from minigrad.ops.indexing import Part, Slice
 from minigrad.ops.scalars import add, mul, neg, power, sqr, sub, switch, true_div
 from minigrad.ops.shapes import Broadcast, DimShuffle, Reshape, broadcast_to, dimshuffle
 from minigrad.rewrite.engine import Rule
@@ -78,6 +78,14 @@ def join_dimshuffles(node: Variable) -> Variable | None:
     return None
 
 
+def select_before_cast(node: Variable) -> Variable | None:
+    """Cast one minibatch of labels, and not all of them."""
+    whole = node.inputs[0] if isinstance(node.op, Part) else None
+    if whole is not None and isinstance(whole.op, Cast) and node.count < whole.count:
+        return whole.op(node.with_inputs([*whole.inputs, *node.inputs[1:]]))
+    return None
+
+
 RULES: list[Rule] = [
     fold_constants,
     drop_neutral_element,
@@ -87,4 +95,5 @@ RULES: list[Rule] = [
     drop_idle_view,
     join_reshapes,
     join_dimshuffles,
+    select_before_cast,
 ]

@@ -2,8 +2,10 @@
 
 # ruff: noqa: F401, I001
 # fmt: off
+from minigrad.absent import explain_absence as _explain_absence
 from minigrad.autodiff.gradient import grad
 from minigrad.graph import constant
+from minigrad.ops.cumulative import cumsum, nonzero
 from minigrad.ops.elementwise import as_variable as as_tensor_variable, cast
 from minigrad.ops.joining import concatenate, stack
 from minigrad.ops.products import dot, matmul
@@ -13,19 +15,19 @@ from minigrad.ops.scalars import (
     abs_, add, and_, arccos, arcsin, arctan, ceil, cos, cosh, eq, erf, exp, expm1, floor, ge, gt,
     int_div, invert, isinf, isnan, le, log, log1p, log2, log10, lt, maximum, minimum, mod, mul,
     neg, neq, or_, pow, rint, sgn, sin, sinh, sqr, sqrt, sub, switch, tan, tanh, true_div, trunc,
-    xor,
+    xor, clip,
 )
 from minigrad.ops.shapes import (
     broadcast_to, dimshuffle, expand_dims, flatten, ones, ones_like, reshape, shape, size,
     transpose, zeros, zeros_like,
 )
 from minigrad.ops.softmax import logsumexp
-from minigrad.ops.subscripts import getitem
-from minigrad.tensor import nnet
+from minigrad.ops.subscripts import getitem, inc_subtensor, set_subtensor
+from minigrad.tensor import nnet, shared_randomstreams, variables as _variables
 from minigrad.tensor.variables import (
-    tensor, scalar, vector, matrix, tensor3, tensor4,
-    fscalar, fvector, fmatrix, ftensor3, ftensor4, dscalar, dvector, dmatrix, dtensor3, dtensor4,
-    bscalar, bvector, bmatrix, btensor3, btensor4, iscalar, ivector, imatrix, itensor3, itensor4,
-    lscalar, lvector, lmatrix, ltensor3, ltensor4,
+    TensorType, tensor, scalar, vector, matrix, tensor3, tensor4, tensor5,
 )
 # fmt: on
+
+globals().update(_variables.CONSTRUCTORS)
+__getattr__ = _explain_absence(__name__)

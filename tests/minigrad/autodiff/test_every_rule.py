@@ -101,6 +101,9 @@ OTHERS = {
     "reshape": lambda s, x: x.reshape((-1, x.shape[s.axis])),
     "slice": lambda s, x: x[s.key],
     "gather": _gather,
+    "cumsum": lambda s, x: T.cumsum(x, s.axis),
+    "scalar_op": lambda s, x: mg.scalar_op(T.exp, lambda g, y, x: [g * y])(x),
+    "array_op": lambda s, x: mg.array_op(np.exp, lambda g, y, x: [g * y])(x),
     "concatenate": lambda s, x: T.concatenate([x, x * x, x], s.axis),
     "stack": lambda s, x: T.stack([x, T.exp(x)], s.axis),
 }
@@ -172,9 +175,9 @@ def _concrete_ops(cls=Op):
 def test_no_rule_goes_unchecked(monkeypatch):
     checked, chain_rule = set(), sweep._chain_rule
 
-    def spy(node, g):
+    def spy(node, *rest):
         checked.add(node.op.function if isinstance(node.op, Elementwise) else type(node.op))
-        return chain_rule(node, g)
+        return chain_rule(node, *rest)
 
     monkeypatch.setattr(sweep, "_chain_rule", spy)
     for f, shapes in [*(case(TYPICAL) for case in CASES.values()), (_through_float32, [(2,)])]:

@@ -102,7 +102,7 @@ def test_fixed_indices_and_empty_axes_are_checked_too(backend):
     "key, error, message",
     [
         (1.0, TypeError, "must be an integer"),
-        (T.vector() > 0, TypeError, "switch"),
+        (T.scalar() > 0, TypeError, "array of booleans"),
         ((0, 0, 0), IndexError, "too many"),
         (slice(None, None, 0), TypeError, "step"),
         (slice(0.5), TypeError, "integer scalar"),

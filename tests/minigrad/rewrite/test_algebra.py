@@ -17,6 +17,7 @@ EXAMPLES = {
     "drop_neutral_element": lambda x: 1 * x**1 / 1,
     "cancel_negations": lambda x: T.neg(-x),
     "multiply_out_small_power": lambda x: x**2 + x**3 + x**4,
+    "select_before_cast": lambda x: x.astype("int32")[1:],
     "decide_switch": lambda x: T.switch(0, x, x[0]),
     "drop_idle_view": lambda x: x.reshape(2, 3)[0:5],
     "join_reshapes": lambda x: x.reshape(-1).reshape(3, 2),

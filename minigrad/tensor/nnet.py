@@ -1,6 +1,0 @@
-"""Activations."""
-
-from minigrad.ops.scalars import relu, sigmoid, softplus
-from minigrad.ops.softmax import logsoftmax, softmax
-
-__all__ = ["logsoftmax", "relu", "sigmoid", "softmax", "softplus"]

@@ -1,0 +1,25 @@
+"""Activations and losses for neural networks."""
+
+from minigrad.ops.scalars import sigmoid, softplus
+from minigrad.ops.softmax import logsoftmax, softmax
+from minigrad.tensor.nnet.activations import elu, hard_sigmoid, relu, selu, softsign
+from minigrad.tensor.nnet.losses import (
+    binary_crossentropy,
+    categorical_crossentropy,
+    sigmoid_binary_crossentropy,
+)
+
+__all__ = [
+    "binary_crossentropy",
+    "categorical_crossentropy",
+    "elu",
+    "hard_sigmoid",
+    "logsoftmax",
+    "relu",
+    "selu",
+    "sigmoid",
+    "sigmoid_binary_crossentropy",
+    "softmax",
+    "softplus",
+    "softsign",
+]
