@@ -19,6 +19,7 @@ from minigrad.graph import SharedVariable, Variable, shared
 from minigrad.ops.custom import array_op, scalar_op
 from minigrad.ops.random import RandomStreams
 from minigrad.ops.softmax import disconnected_grad
+from minigrad.scanning import foldl, foldr, map, reduce, scan
 from minigrad.settings import PASSES, config
 
 __all__ = [
@@ -38,10 +39,15 @@ __all__ = [
     "config",
     "debugprint",
     "disconnected_grad",
+    "foldl",
+    "foldr",
     "function",
     "grad",
+    "map",
+    "reduce",
     "resolve_backend",
     "scalar_op",
+    "scan",
     "shared",
     "tensor",
     "verify_grad",

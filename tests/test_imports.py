@@ -14,7 +14,7 @@ ROOT = Path(__file__).parents[1]
 # Lowest first. A part may import itself and the parts before it.
 LAYERS = {
     "minigrad": "errors absent settings graph ir ops rewrite autodiff tensor sandbox "
-    "compiler backends functions debug",
+    "compiler backends scanning functions debug",
     "gan2014": "errors files seeds provenance data models training evaluation figures run paper "
     "cli reproduce __main__",
 }

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
-from minigrad.ir import Buffer, Expr, HostCall, Load, Loop, Matrix, Product, Role, Step, Store
+from minigrad.ir import Buffer, Expr, HostCall, Load, Loop, Matrix, Product, Repeat, Role, Step, Store
 
 Homes = Mapping[Buffer, tuple[Buffer, int]]
 """The larger buffer that a smaller one is a stretch of, and where in it that starts."""
@@ -30,7 +30,7 @@ def _find_homes(steps: Sequence[Step], kept: Set[Buffer]) -> Homes:
     mutable = set(kept)  # may not take others in either
     copied: dict[tuple[Buffer, Buffer], Counter[int]] = defaultdict(Counter)
     for step in steps:
-        if isinstance(step, HostCall):
+        if isinstance(step, HostCall | Repeat):
             fixed.update(step.reads + step.writes)
         elif isinstance(step, Product):
             fixed.update([step.result, step.wanted or step.result])
@@ -77,7 +77,7 @@ def _moved(step: Step, homes: Homes) -> Step:
     def matrix(old: Matrix) -> Matrix:
         return replace(old, buffer=place(old.buffer)[0], offset=old.offset + place(old.buffer)[1])
 
-    if isinstance(step, HostCall) or homes.keys().isdisjoint(step.reads + step.writes):
+    if isinstance(step, HostCall | Repeat) or homes.keys().isdisjoint(step.reads + step.writes):
         return step
     if isinstance(step, Loop):
         return loop(step)

@@ -99,6 +99,9 @@ class _Builder:
         buffer = self.buffers[variable] = Buffer(variable, role)
         return buffer
 
+    def alias(self, variable: Variable, buffer: Buffer) -> None:
+        self.buffers[variable] = buffer
+
     def read(self, variable: Variable, index: Index) -> Expr:
         if isinstance(variable, Constant) and variable.literal and variable.ndim == 0:
             return Literal.of(variable.value, variable.dtype)

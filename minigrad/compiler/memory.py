@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from minigrad.compiler.copies import without_self_copies
 from minigrad.compiler.lowering import copy_loop
 from minigrad.compiler.ordering import reorder
-from minigrad.ir import Buffer, HostCall, Loop, Product, Role, Step
+from minigrad.ir import Buffer, Loop, Product, Role, Step
+from minigrad.ir.steps import can_fail
 
 ALIGNMENT = 256
 _FAILURES_AWAITED = 8  # the earlier ones have all but surely run by then
@@ -21,7 +22,7 @@ def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> 
     steps = _updates_after_reads(steps, updates)
     last_read = {buffer: at for at, step in enumerate(steps) for buffer in step.reads}
     first_write = {b: at for at, step in reversed(list(enumerate(steps))) for b in step.writes}
-    last_failure = max((at for at, step in enumerate(steps) if _can_fail(step)), default=-1)
+    last_failure = max((at for at, step in enumerate(steps) if can_fail(step)), default=-1)
     copies: list[Step] = []
     for old, new in updates.items():
         if (at := first_write.get(new)) is None:  # it has no elements
@@ -40,7 +41,7 @@ def _updates_after_reads(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]
     for step in steps:
         for buffer in step.reads:
             readers[buffer].add(step)
-    failing = set([step for step in steps if _can_fail(step)][-_FAILURES_AWAITED:])
+    failing = set([step for step in steps if can_fail(step)][-_FAILURES_AWAITED:])
     old_value = {new: old for old, new in updates.items()}
     after = {
         step: failing.union(*(readers[old] for old in replaced)) - {step}
@@ -48,10 +49,6 @@ def _updates_after_reads(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]
         if (replaced := [old_value[new] for new in step.writes if new in old_value])
     }
     return reorder(steps, lambda step: step not in after, after)
-
-
-def _can_fail(step: Step) -> bool:
-    return isinstance(step, HostCall) or (isinstance(step, Loop) and bool(step.checks))
 
 
 def _in_step(step: Step, old: Buffer, new: Buffer) -> bool:

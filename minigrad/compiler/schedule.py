@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from textwrap import indent
 
-from minigrad.graph import SharedVariable
-from minigrad.ir import Buffer, HostCall, Loop, Matrix, Role, Step
+from minigrad.graph import Program, SharedVariable
+from minigrad.ir import Buffer, HostCall, Loop, Matrix, Repeat, Role, Step
 
 
 @dataclass(frozen=True)
@@ -40,8 +41,18 @@ class Schedule:
         reads = (buffer for step in self.steps for buffer in step.reads)
         return list(dict.fromkeys(buffer for buffer in reads if buffer.role is Role.CONSTANT))
 
+    @property
+    def bodies(self) -> list[Program]:
+        """What its `Repeat` steps run. Each has a schedule and a plan of its own."""
+        return [step.body for step in self.steps if isinstance(step, Repeat)]
+
     def __str__(self) -> str:
         return _ScheduleText(self).text()
+
+    def with_bodies(self, describe: Callable[[Program], str]) -> str:
+        repeats = ((at, step) for at, step in enumerate(self.steps) if isinstance(step, Repeat))
+        bodies = (f"step {at} repeats:\n{indent(describe(r.body), '    ')}" for at, r in repeats)
+        return "\n".join([str(self), *bodies])
 
 
 class _ScheduleText:
@@ -67,6 +78,8 @@ class _ScheduleText:
             return f"loop {list(step.parallel)}{swept}: {self.flow(step)}"
         if isinstance(step, HostCall):
             return f"host call: {self.flow(step)}"
+        if isinstance(step, Repeat):
+            return f"repeat {step.count} times{' backwards' * step.backwards}: {self.flow(step)}"
         text = f"product {[*step.left.dims, step.right.dims[1]]}: "
         text += f"{self.matrix(step.left)} @ {self.matrix(step.right)} -> {self.name(step.result)}"
         text += f" where {self.name(step.wanted)}" if step.wanted else ""

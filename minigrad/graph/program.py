@@ -9,7 +9,7 @@ from minigrad.graph.leaves import SharedVariable
 from minigrad.graph.variable import Variable
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     inputs: list[Variable]
     outputs: list[Variable]

@@ -19,7 +19,7 @@ from minigrad.ir.expressions import (
     flat_index,
     transform,
 )
-from minigrad.ir.steps import Builder, HostCall, Loop, Matrix, Product, Step, Store, loop_index
+from minigrad.ir.steps import Builder, HostCall, Loop, Matrix, Product, Repeat, Step, Store, loop_index
 
 __all__ = [
     "Affine",
@@ -37,6 +37,7 @@ __all__ = [
     "Matrix",
     "Product",
     "Reduction",
+    "Repeat",
     "Role",
     "Step",
     "Store",

@@ -1,14 +1,14 @@
-"""The steps of a schedule: loops, matrix products, and calls back into Python."""
+"""The steps of a schedule: loops, matrix products, calls back into Python, and repeats."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
-from minigrad.graph import Dims, Origin, Variable, toposort
+from minigrad.graph import Dims, Origin, Program, Variable, toposort
 from minigrad.ir.expressions import (
     Affine,
     Axis,
@@ -144,7 +144,42 @@ class HostCall:
     writes: list[Buffer]
 
 
-Step = Loop | Product | HostCall
+@dataclass(frozen=True, eq=False)
+class Repeat:
+    """`body` run `count` times, with these buffers for its inputs, outputs and shared variables."""
+
+    body: Program
+    count: int
+    backwards: bool
+    inputs: list[Buffer]
+    outputs: list[Buffer]
+    states: list[Buffer]
+    moving: list[bool]
+    """For each of those buffers, whether it has a row for each round. The body sees only that."""
+
+    @property
+    def reads(self) -> list[Buffer]:
+        return self.inputs + self.states
+
+    @property
+    def writes(self) -> list[Buffer]:
+        return self.outputs + self.states
+
+    def walks(self) -> Iterator[tuple[Buffer, int, int]]:
+        """Each buffer, the element that the body's part starts at, and how far a round moves it."""
+        for buffer, moving in zip(self.inputs + self.writes, self.moving, strict=True):
+            row = math.prod(buffer.variable.dims[1:]) * moving
+            yield (buffer, row * (self.count - 1), -row) if self.backwards else (buffer, 0, row)
+
+
+Step = Loop | Product | HostCall | Repeat
+
+Lap = Callable[[tuple[Step, ...]], None]
+"""Told when a plan starts, with no steps, and then of the steps of each launch as it finishes."""
+
+
+def can_fail(step: Step) -> bool:
+    return isinstance(step, HostCall | Repeat) or (isinstance(step, Loop) and bool(step.checks))
 
 
 def origins(step: Step) -> list[Origin]:
@@ -166,5 +201,8 @@ class Builder(Protocol):
 
     def allocate(self, variable: Variable) -> Buffer:
         """A new buffer for `variable`, which the caller's steps will fill."""
+
+    def alias(self, variable: Variable, buffer: Buffer) -> None:
+        """Note that `variable` is what another's steps have put in `buffer`."""
 
     def emit(self, step: Step) -> None: ...

@@ -1,6 +1,7 @@
 """Random draws, as ordinary elementwise arithmetic on a counter."""
 
 import math
+from contextvars import ContextVar
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,9 @@ from minigrad.ops.elementwise import as_variable, cast
 from minigrad.ops.scalars import cos, log, sqrt
 from minigrad.ops.shapes import as_sizes, broadcast_to, expand_dims, positions, product_of, reshape
 from minigrad.ops.threefry import derive_key, threefry
+
+iterations: ContextVar[tuple[Variable, ...]] = ContextVar("iterations", default=())
+"""The step number of each scan whose step is being built, which makes its draws differ."""
 
 
 class RandomStreams:
@@ -71,6 +75,8 @@ class RandomStreams:
         self._draws += 1
         draw = Constant(np.array(self._draws, "int64"), literal=False)  # draws share kernels
         key = threefry(self._step_key, draw)
+        for iteration in iterations.get():
+            key = threefry(key, iteration)
         bits = threefry(key, reshape(positions(product_of(sizes)), sizes))
         digits = int(np.finfo(dtype).nmant)
         whole = cast(bits, "int32" if dtype == "float32" else "int64") & (2**digits - 1)

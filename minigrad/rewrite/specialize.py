@@ -1,15 +1,26 @@
 """From a symbolic graph to one in which every node has a concrete shape."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
-from minigrad.graph import Constant, Dims, Program, Variable, built_at, rebuild, toposort
+from minigrad.graph import Constant, Dims, Op, Program, Variable, built_at, rebuild, toposort
 from minigrad.graph.evaluate import evaluate
 from minigrad.graph.types import Array
 
 Ask = Callable[[Program], int]
 """Runs a program that computes one size from the arguments of the call at hand."""
+
+
+@dataclass(frozen=True)
+class Provisional(Op):
+    """An op, such as scan, that takes its final form only once all its readers have shapes."""
+
+    @staticmethod
+    def finish(roots: Sequence[Variable]) -> list[Variable]:
+        """The same graph, without ops of this class."""
+        raise NotImplementedError
 
 
 class Settler:
@@ -35,7 +46,7 @@ class Settler:
         for node in (node for node in unknown if node not in values):
             if isinstance(node, Constant):
                 values[node] = node.value
-            elif node.op:
+            elif node.op and not isinstance(node.op, Provisional):
                 values[node] = evaluate(node, [values[x] for x in node.inputs])
             else:  # the size depends on the value of an argument, and not only on shapes
                 assert self.ask is not None
@@ -53,9 +64,16 @@ def specialize(program: Program, shapes: Sequence[Dims], ask: Ask) -> Program:
     }
     inputs = [leaves[x] for x in program.inputs]
     shared = {leaves[leaf]: variable for leaf, variable in program.shared.items()}
-    settle = Settler(lambda size: ask(Program(inputs, [size], {}, shared)))
+    settle = Settler(lambda size: ask(Program(inputs, _finished([size]), {}, shared)))
     results = rebuild(program.results, leaves, settle)
     if settle.answers:  # what the plan is specialised on is a constant wherever else it is used
         results = rebuild(results, settle.answers)
     updates = {leaves[leaf]: value for leaf, value in program.updates.items()}
-    return Program(inputs, program.outputs, updates, shared).with_results(results)
+    return Program(inputs, program.outputs, updates, shared).with_results(_finished(results))
+
+
+def _finished(roots: list[Variable]) -> list[Variable]:
+    ops = (node.op for node in toposort(roots))
+    for finish in dict.fromkeys(op.finish for op in ops if isinstance(op, Provisional)):
+        roots = finish(roots)
+    return roots

@@ -4,23 +4,25 @@ import ctypes
 import math
 import sys
 from functools import cached_property
+from collections.abc import Iterator
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
-from minigrad.backends.cuda.launches import Action, Launch, arrange, module_source
+from minigrad.backends.cuda.launches import Action, arrange, module_source, steps_of
 from minigrad.backends.cuda.prelude import THREADS
 from minigrad.backends.cuda.printer import team_shape
-from minigrad.backends.interface import Backend, Plan
+from minigrad.backends.interface import Backend
 from minigrad.compiler import Schedule, Target, compile_program
 from minigrad.compiler.memory import place_temporaries
 from minigrad.errors import BackendUnavailable
 from minigrad.graph import Program, TensorType
 from minigrad.graph.leaves import on_device
-from minigrad.ir import Loop, Step
+from minigrad.ir import Loop
 from minigrad.settings import PASSES
 
 if TYPE_CHECKING:
-    from minigrad.backends.cuda.plan import Arena
+    from minigrad.backends.cuda.plan import Arena, CudaPlan
 
 _ENOUGH_BLOCKS = 256
 _SWEPT_BY_A_THREAD = 64
@@ -50,6 +52,7 @@ class CudaBackend(Backend):
         super().__init__()
         passes = frozenset(PASSES) - self.disabled - {"epilogue", "mask_outputs"}  # not in cuBLAS
         self.target = Target(passes, _reduction_block)
+        self._bodies: WeakKeyDictionary[Program, CudaPlan] = WeakKeyDictionary()
 
     def require(self) -> None:
         if not find_spec("cupy"):
@@ -78,19 +81,30 @@ class CudaBackend(Backend):
 
         return current_device().accept(value, type, what, allow_downcast)
 
-    def plan(self, program: Program) -> Plan:
-        from minigrad.backends.cuda.plan import CudaPlan
+    def plan(self, program: Program, arena: "Arena | None" = None) -> "CudaPlan":
+        from minigrad.backends.cuda.plan import Arena, CudaPlan
 
-        return CudaPlan(*self._compile(program), self._arena)
+        schedule, actions = self._compile(program)
+        for body in schedule.bodies:
+            self._bodies[body] = self._bodies.get(body) or self.plan(body, Arena())
+        bodies = {body: self._bodies[body] for body in schedule.bodies}
+        return CudaPlan(schedule, actions, bodies, arena or self._arena)
 
     def source(self, program: Program) -> str:
-        return module_source(self._compile(program)[1])
+        return module_source(self._all_actions(program))
 
     def schedule_text(self, program: Program) -> str:
         schedule, actions = self._compile(program)
         numbers = iter(range(len(schedule.steps)))
-        groups = ("+".join(str(next(numbers)) for _ in _steps(action)) for action in actions)
-        return f"{len(actions)} launches, of steps {', '.join(groups)}\n{schedule}"
+        groups = ("+".join(str(next(numbers)) for _ in steps_of(action)) for action in actions)
+        steps = schedule.with_bodies(self.schedule_text)
+        return f"{len(actions)} launches, of steps {', '.join(groups)}\n{steps}"
+
+    def _all_actions(self, program: Program) -> Iterator[Action]:
+        schedule, actions = self._compile(program)
+        yield from actions
+        for body in schedule.bodies:
+            yield from self._all_actions(body)
 
     @cached_property
     def _arena(self) -> "Arena":
@@ -107,10 +121,6 @@ class CudaBackend(Backend):
             offsets, size = place_temporaries(actions)  # type: ignore[arg-type]
             if size <= 2 * schedule.arena_bytes + _SPARE_BYTES:
                 break
-        schedule.steps = [step for action in actions for step in _steps(action)]
+        schedule.steps = [step for action in actions for step in steps_of(action)]
         schedule.offsets, schedule.arena_bytes = offsets, size
         return schedule, actions
-
-
-def _steps(action: Action) -> list[Step]:
-    return [body.loop for body in action.bodies] if isinstance(action, Launch) else [action]

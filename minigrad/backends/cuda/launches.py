@@ -12,7 +12,8 @@ from minigrad.backends.cuda.prelude import PRELUDE
 from minigrad.backends.cuda.printer import Body, print_loop
 from minigrad.backends.kernel_printer import Pointer
 from minigrad.compiler.lowering import copy_loop
-from minigrad.ir import Buffer, HostCall, Loop, Product, Role, Step
+from minigrad.ir import Buffer, HostCall, Loop, Product, Repeat, Role, Step
+from minigrad.ir.steps import can_fail
 
 _MOST_PARAMETERS = 512
 """A kernel's parameters must fit in 4 KB."""
@@ -66,7 +67,11 @@ class Launch:
         return dict([*functions, _define(_KERNEL, declarations, "\n".join(lines))])
 
 
-Action = Launch | Product | HostCall
+Action = Launch | Product | HostCall | Repeat
+
+
+def steps_of(action: Action) -> tuple[Step, ...]:
+    return tuple(body.loop for body in action.bodies) if isinstance(action, Launch) else (action,)
 
 
 def _declarations(body: Body, prefix: str = "") -> list[str]:
@@ -122,7 +127,7 @@ def _stages(steps: Sequence[Step]) -> list[list[Step]]:
         stages[at].append(step)
         last_read.update({buffer: max(at, last_read[buffer]) for buffer in reads})
         last_write.update({buffer: max(at, last_write[buffer]) for buffer in writes})
-        if isinstance(step, HostCall) or (isinstance(step, Loop) and step.checks):
+        if can_fail(step):
             last_failure = max(at, last_failure)
     return [stages[at] for at in sorted(stages)]
 

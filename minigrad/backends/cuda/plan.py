@@ -5,6 +5,8 @@ host are copied to fixed places, outputs are read from fixed places, and a recor
 when any of its arrays is replaced.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from operator import is_
@@ -22,19 +24,23 @@ from minigrad.backends.cuda.device import (
     empty,
     upload,
 )
-from minigrad.backends.cuda.launches import Action, Launch, module_source
+from minigrad.backends.cuda.launches import Action, Launch, module_source, steps_of
 from minigrad.backends.cuda.prelude import THREADS
 from minigrad.backends.cuda.printer import FLAG, failure_number
 from minigrad.backends.kernel_printer import Pointer, failure_of
 from minigrad.compiler import Schedule
 from minigrad.compiler.memory import ALIGNMENT
-from minigrad.graph import Constant
-from minigrad.ir import Buffer, HostCall, Loop, Product
+from minigrad.graph import Constant, Program
+from minigrad.ir import Buffer, HostCall, Loop, Product, Repeat
+from minigrad.ir.steps import Lap
 from minigrad.settings import config
 
 Arrays = dict[Buffer, Any]
 Call = Callable[..., None]
 """Queues one action, on the `stream` that it is given by name."""
+
+_LARGEST_GRAPH = 20_000
+"""In launches. A scan is recorded round by round, so a very long one is launched directly."""
 
 
 class Arena:
@@ -87,14 +93,29 @@ class Recording:
 
 
 class CudaPlan:
-    def __init__(self, schedule: Schedule, actions: Sequence[Action], arena: Arena) -> None:
-        self.schedule, self.actions, self.arena = schedule, actions, arena
+    def __init__(
+        self,
+        schedule: Schedule,
+        actions: Sequence[Action],
+        bodies: Mapping[Program, CudaPlan],
+        arena: Arena,
+    ) -> None:
+        self.schedule, self.actions, self.bodies, self.arena = schedule, actions, bodies, arena
         self.device = current_device()
         module = compile_module(module_source(actions))
         self.kernels = {a: module.get_function(a.name) for a in actions if isinstance(a, Launch)}
-        self.capturable = not any(isinstance(action, HostCall) for action in actions)
+        repeats = [action for action in actions if isinstance(action, Repeat)]
+        self.repeated: int = sum(r.count * bodies[r.body].launches for r in repeats)
+        self.launches: int = len(actions) + self.repeated
+        self.capturable: bool = (
+            not any(isinstance(action, HostCall) for action in actions)
+            and all(body.capturable for body in bodies.values())
+            and self.repeated <= _LARGEST_GRAPH
+        )
         checking = [step for step in schedule.steps if isinstance(step, Loop) and step.checks]
-        self.failures = {failure_number(loop): str(failure_of(loop)) for loop in checking}
+        self.failures: dict[int, str] = {failure_number(x): str(failure_of(x)) for x in checking}
+        for body in bodies.values():
+            self.failures |= body.failures
 
         # An argument that only gave a size is not used, and costs no transfer.
         used = {buffer.home for action in actions for buffer in action.reads + action.writes}
@@ -107,14 +128,14 @@ class CudaPlan:
         self.recording: Recording | None = None
         arena.plans.add(self)
 
-    def __call__(self, arguments: Sequence[Any]) -> list[Any]:
+    def __call__(self, arguments: Sequence[Any], lap: Lap | None = None) -> list[Any]:
         stay_on_device = any(isinstance(argument, cupy.ndarray) for argument in arguments)
         with self.device.lock:
             stream = self.device.stream()
             storages = [device_storage(variable) for variable in self.shared.values()]
             self.device.possible_failures |= self.failures
-            if stay_on_device or self.schedule.resized:
-                arrays = self._run_on_new_arrays(arguments, storages, stream)
+            if stay_on_device or self.schedule.resized or lap:
+                arrays = self._run_on_new_arrays(arguments, storages, stream, lap)
             else:
                 arrays = self._run_on_fixed_arrays(arguments, storages, stream)
             if self.inputs or self.schedule.outputs or self.schedule.resized:
@@ -130,14 +151,14 @@ class CudaPlan:
         if not (self.recording and self.recording.fits(storages)):
             self.recording = None
             arrays = self._lasting_arrays(storages, [*self.inputs, *self.schedule.outputs])
-            self.recording = Recording(arrays, self._calls(arrays), storages)
+            self.recording = Recording(arrays, self._calls(arrays, self.failures), storages)
         for buffer, at in self.inputs.items():
             self.recording.arrays[buffer].set(arguments[at])
         self.recording.run(stream, capture=self.capturable and config.cuda_capture)
         return self.recording.arrays
 
     def _run_on_new_arrays(
-        self, arguments: Sequence[Any], storages: list[Storage], stream: Any
+        self, arguments: Sequence[Any], storages: list[Storage], stream: Any, lap: Lap | None
     ) -> Arrays:
         """CuPy arrays are used where they lie, which no recording could do."""
         arrays = self._lasting_arrays(storages, [])
@@ -148,8 +169,15 @@ class CudaPlan:
         arrays |= {
             b: empty(b.variable.dims, b.dtype, Storage) for b in self.schedule.resized.values()
         }
-        for call in self._calls(arrays):
+        calls = self._calls(arrays, self.failures)
+        if lap:
+            stream.synchronize()
+            lap(())
+        for action, call in zip(self.actions, calls, strict=True):
             call(stream=stream)
+            if lap:
+                stream.synchronize()
+                lap(steps_of(action))
         return arrays
 
     def _lasting_arrays(self, storages: list[Storage], staged: list[Buffer]) -> Arrays:
@@ -161,7 +189,7 @@ class CudaPlan:
         shared = dict(zip(self.shared, storages, strict=True))
         return self.constants | shared | self.arena.views(offsets, end)
 
-    def _calls(self, arrays: Arrays) -> list[Call]:
+    def _calls(self, arrays: Arrays, failures: dict[int, str]) -> list[Call]:
         calls: list[Call] = []
         for action in self.actions:
             if isinstance(action, Launch):
@@ -170,9 +198,23 @@ class CudaPlan:
             elif isinstance(action, Product):
                 operands = [arrays[buffer.home] for buffer in action.reads + action.writes]
                 calls.append(partial(self.device.blas.multiply, action, operands, config.cuda_tf32))
+            elif isinstance(action, Repeat):
+                calls.append(partial(self.bodies[action.body]._repeat, action, arrays, failures))
             else:
-                calls.append(partial(_call_host, action, arrays, self.failures))
+                calls.append(partial(_call_host, action, arrays, failures))
         return calls
+
+    def _repeat(self, step: Repeat, outer: Arrays, failures: dict[int, str], stream: Any) -> None:
+        """Queue every round of `step`, whose body this plan is."""
+        schedule = self.schedule
+        arrays = self.constants | self.arena.views(schedule.offsets, schedule.arena_bytes)
+        inner = [*schedule.inputs, *schedule.outputs, *schedule.shared]
+        for done in range(step.count):
+            for part, (buffer, start, stride) in zip(inner, step.walks(), strict=True):
+                where = _argument(Pointer(buffer.home, start + done * stride), outer)
+                arrays[part] = cupy.ndarray(part.variable.dims, part.dtype, where)
+            for call in self._calls(arrays, failures):
+                call(stream=stream)
 
 
 def _argument(value: Pointer | int, arrays: Arrays) -> Any:

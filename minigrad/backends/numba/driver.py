@@ -57,32 +57,29 @@ def _run_part(kernel: int, args: int, rows: int, columns: int, part: int, parts:
 
 
 @numba.njit(inline="always")
-def run(header: int, first: int, end: int, threads: int) -> Any:
-    """Run launches `first` to `end`. Gives the first that raised the flag, or -1.
+def run(header: int, first: int, end: int, threads: int, rounds: int) -> Any:
+    """Run launches `first` to `end`, `rounds` times. Gives the first that raised the flag, or -1.
 
     `header` is the address of a plan's table; `plan.Table` describes it.
     """
     table = pointer(header, int64)
-    bases, patches, launches = table[1], table[2], table[3]
-    for patch in range(patches, launches, 3):
-        table[table[patch]] = table[bases + table[patch + 1]] + table[patch + 2]
+    bases, strides, patches, launches = table[1], table[2], table[3], table[4]
     table[0] = 0
-    for launch in range(first, end):
-        at = launches + 5 * launch
-        kernel, args, rows, columns = (
-            table[at],
-            header + 8 * table[at + 1],
-            table[at + 2],
-            table[at + 3],
-        )
-        parts = min(threads, table[at + 4])
-        if parts == 1:
-            _run_part(kernel, args, rows, columns, 0, 1)
-        else:
-            for part in prange(parts):
-                _run_part(kernel, args, rows, columns, int64(part), parts)
-        if table[0]:
-            return launch
+    for done in range(rounds):
+        for patch in range(patches, launches, 3):
+            where, slot, offset = table[patch], table[patch + 1], table[patch + 2]
+            table[where] = table[bases + slot] + done * table[strides + slot] + offset
+        for launch in range(first, end):
+            at = launches + 5 * launch
+            kernel, args = table[at], header + 8 * table[at + 1]
+            rows, columns, parts = table[at + 2], table[at + 3], min(threads, table[at + 4])
+            if parts == 1:
+                _run_part(kernel, args, rows, columns, 0, 1)
+            else:
+                for part in prange(parts):
+                    _run_part(kernel, args, rows, columns, int64(part), parts)
+            if table[0]:
+                return launch
     return -1
 
 
@@ -90,7 +87,7 @@ SOURCE = """\
 from minigrad.backends.numba import driver
 
 
-@numba.njit("int64(int64, int64, int64, int64)", parallel=True, nogil=True, cache=True)
-def run(header, first, end, threads):
-    return driver.run(header, first, end, threads)
+@numba.njit("int64(int64, int64, int64, int64, int64)", parallel=True, nogil=True, cache=True)
+def run(header, first, end, threads, rounds):
+    return driver.run(header, first, end, threads, rounds)
 """

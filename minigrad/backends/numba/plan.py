@@ -1,8 +1,12 @@
 """Running a schedule: binding this call's arrays, and handing the driver a table of launches."""
 
+from __future__ import annotations
+
+import ctypes
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any, Protocol
 
 import numba
@@ -14,10 +18,11 @@ from minigrad.backends.numba import driver
 from minigrad.backends.numba.cache import compiled
 from minigrad.backends.numba.launch import Callee, Launch, Parameter, Scratch
 from minigrad.compiler import Schedule
-from minigrad.graph import Constant
+from minigrad.graph import Constant, Program
 from minigrad.graph.leaves import aligned_empty
 from minigrad.graph.types import Array
-from minigrad.ir import Buffer, HostCall, Matrix, Product
+from minigrad.ir import Buffer, HostCall, Matrix, Product, Repeat, Step
+from minigrad.ir.steps import Lap
 
 
 class _Pool:
@@ -34,9 +39,10 @@ class HasArena(Protocol):
 class Table:
     """All that the driver needs, as one array of int64.
 
-    header:    the failure flag, and where the bases, the patches and the launches start
+    header:    the failure flag, and where each of the last four parts starts
     arguments: for each launch, the flag's address and then its parameters
     bases:     the address of each array, which the plan fills in
+    strides:   how far each address moves from one round of a scan to the next
     patches:   (where, base, offset), to turn those addresses into pointer parameters
     launches:  (kernel, where its arguments start, rows, columns, most threads)
     """
@@ -47,7 +53,7 @@ class Table:
         bases: int,
         locate: Callable[[Pointer | Scratch], tuple[int, int]],
     ) -> None:
-        words, flags = [0] * 4, []
+        words, flags = [0] * 5, []
         patches: list[int] = []
         records: list[int] = []
 
@@ -65,11 +71,14 @@ class Table:
             records += [launch.rows, launch.columns, launch.most_threads]
             for parameter in launch.parameters:
                 words.append(word(parameter))
-        words[1:4] = len(words), len(words) + bases, len(words) + bases + len(patches)
-        self.words = np.array(words + [0] * bases + patches + records, "int64")
+        for at, part in enumerate([[0] * bases, [0] * bases, patches, records], start=1):
+            words[at] = len(words)
+            words += part
+        self.words = np.array(words, "int64")
         self.address = self.words.ctypes.data
         self.words[flags] = self.address
         self.bases = self.words[words[1] : words[2]]
+        self.strides = self.words[words[2] : words[3]]
 
 
 def _address(source: str) -> int:
@@ -78,12 +87,18 @@ def _address(source: str) -> int:
 
 class NumbaPlan:
     def __init__(
-        self, schedule: Schedule, actions: Sequence[Launch | HostCall | Product], owner: HasArena
+        self,
+        schedule: Schedule,
+        actions: Sequence[tuple[Step, Launch | None]],
+        bodies: Mapping[Program, NumbaPlan],
+        owner: HasArena,
     ) -> None:
-        self.schedule, self.owner = schedule, owner
-        self.launches = [action for action in actions if isinstance(action, Launch)]
-        self.arena_bytes = schedule.arena_bytes
-        self.arena_bytes += max((launch.scratch_bytes for launch in self.launches), default=0)
+        """An action with no launch is a step for Python to take."""
+        self.schedule, self.actions, self.owner = schedule, actions, owner
+        self.launches = [launch for _, launch in actions if launch]
+        scratch = [launch.scratch_bytes for launch in self.launches]
+        scratch += [body.arena_bytes for body in bodies.values()]
+        self.arena_bytes: int = schedule.arena_bytes + max(scratch, default=0)
         self.threaded = any(launch.most_threads > 1 for launch in self.launches)
         self.run = compiled(driver.SOURCE).run
 
@@ -100,13 +115,15 @@ class NumbaPlan:
             assert isinstance(buffer.variable, Constant)
             self._bind(self.slots[buffer], buffer.variable.value)
 
-        # Steps that Python takes, each with the number of launches that come before it.
-        self.pauses: list[tuple[int, HostCall | Product]] = []
-        for at, action in enumerate(actions):
-            if not isinstance(action, Launch):
-                self.pauses.append((at - len(self.pauses), action))
+        # What Python does, each with the number of launches that come before it.
+        self.pauses: list[tuple[int, Callable[[], None]]] = []
+        for at, (step, launch) in enumerate(actions):
+            if isinstance(step, Repeat):
+                self.pauses.append((at - len(self.pauses), self._repeater(step, bodies[step.body])))
+            elif not launch:
+                self.pauses.append((at - len(self.pauses), self._python_step(step)))
 
-    def __call__(self, arguments: Sequence[Array]) -> list[Array]:
+    def __call__(self, arguments: Sequence[Array], lap: Lap | None = None) -> list[Array]:
         bound, owner = self.bound, self.owner
         if len(owner.arena) < self.arena_bytes:
             owner.arena = aligned_empty((self.arena_bytes,), "uint8")
@@ -117,23 +134,42 @@ class NumbaPlan:
         results = [np.empty(dims, dtype) for dims, dtype in self.fresh]
         passing = [np.asarray(argument, order="C") for argument in arguments] + results
         self.table.bases[self.passing :] = [array.ctypes.data for array in passing]
-
-        done = 0
-        for launches_before, step in self.pauses:
-            self._launch(done, launches_before)
-            self._take_in_python(step, [owner.arena, *bound[1:], *passing])
-            done = launches_before
-        self._launch(done, len(self.launches))
+        if lap:
+            self._run_in_laps(lap)
+        else:
+            self._run(1)
         for variable in reversed(self.schedule.resized):
             variable.storage = results.pop()
         return results
 
-    def _launch(self, first: int, end: int) -> None:
+    def _run(self, rounds: int) -> None:
+        if not self.pauses:
+            return self._launch(0, len(self.launches), rounds)
+        for _ in range(rounds):
+            done = 0
+            for launches_before, take_step in self.pauses:
+                self._launch(done, launches_before)
+                take_step()
+                done = launches_before
+            self._launch(done, len(self.launches))
+            self.table.bases += self.table.strides
+
+    def _run_in_laps(self, lap: Lap) -> None:
+        launches, pauses = iter(range(len(self.launches))), iter(self.pauses)
+        lap(())
+        for step, launch in self.actions:
+            if launch:
+                self._launch(at := next(launches), at + 1)
+            else:
+                next(pauses)[1]()
+            lap((step,))
+
+    def _launch(self, first: int, end: int, rounds: int = 1) -> None:
         if self.threaded and os.getpid() == _Pool.owner:
             with _Pool.lock:
-                failed = self.run(self.table.address, first, end, numba.get_num_threads())
+                failed = self.run(self.table.address, first, end, numba.get_num_threads(), rounds)
         else:
-            failed = self.run(self.table.address, first, end, 1)
+            failed = self.run(self.table.address, first, end, 1, rounds)
         if failed >= 0:
             raise IndexError(str(self.launches[failed].failure))
 
@@ -149,19 +185,43 @@ class NumbaPlan:
             return self.slots[buffer], offset
         return 0, self.schedule.offsets.get(buffer, 0) + offset
 
-    def _take_in_python(self, step: HostCall | Product, arrays: Sequence[Array]) -> None:
-        def view(buffer: Buffer) -> Array:
-            slot, start = self._locate(Pointer(buffer, 0))
-            return np.ndarray(buffer.variable.dims, buffer.dtype, arrays[slot], start)
+    def _repeater(self, step: Repeat, body: NumbaPlan) -> Callable[[], None]:
+        """Points the body's table into our arrays, with our scratch as its arena, and runs it."""
+        inner = [*body.schedule.inputs, *body.schedule.outputs, *body.schedule.shared]
+        places = [(0, *self._locate(Scratch(0)), 0)]
+        for part, (buffer, start, stride) in zip(inner, step.walks(), strict=True):
+            place = self._locate(Pointer(buffer, start))
+            places.append((body.slots[part], *place, stride * buffer.itemsize))
+        (theirs, ours, offsets, strides), bases = np.array(places).T, self.table.bases
 
-        def window(matrix: Matrix) -> Array:
-            strides = [stride * matrix.buffer.itemsize for stride in matrix.strides]
-            return as_strided(view(matrix.buffer).ravel()[matrix.offset :], matrix.dims, strides)
+        def repeat() -> None:
+            body.table.bases[theirs], body.table.strides[theirs] = bases[ours] + offsets, strides
+            body._run(step.count)
 
-        with np.errstate(all="ignore"):
-            if isinstance(step, Product):
-                np.matmul(window(step.left), window(step.right), out=view(step.result))
-            else:
-                values = step.function(*map(view, step.reads))
-                for buffer, value in zip(step.writes, values, strict=True):
-                    view(buffer)[...] = value
+        return repeat
+
+    def _python_step(self, step: Step) -> Callable[[], None]:
+        assert isinstance(step, HostCall | Product)
+        places = {b: self._locate(Pointer(b, 0)) for b in step.reads + step.writes}
+        return partial(_take_in_python, step, places, self.table.bases)
+
+
+def _take_in_python(
+    step: HostCall | Product, places: Mapping[Buffer, tuple[int, int]], bases: Array
+) -> None:
+    def view(buffer: Buffer) -> Array:
+        slot, start = places[buffer]
+        memory = (ctypes.c_char * buffer.nbytes).from_address(int(bases[slot]) + start)
+        return np.ndarray(buffer.variable.dims, buffer.dtype, memoryview(memory))
+
+    def window(matrix: Matrix) -> Array:
+        strides = [stride * matrix.buffer.itemsize for stride in matrix.strides]
+        return as_strided(view(matrix.buffer).ravel()[matrix.offset :], matrix.dims, strides)
+
+    with np.errstate(all="ignore"):
+        if isinstance(step, Product):
+            np.matmul(window(step.left), window(step.right), out=view(step.result))
+        else:  # on copies, since the function may keep or change what it is given
+            values = step.function(*(view(buffer).copy() for buffer in step.reads))
+            for buffer, value in zip(step.writes, values, strict=True):
+                view(buffer)[...] = value
