@@ -4,7 +4,19 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
-from minigrad.ir import Buffer, Expr, HostCall, Load, Loop, Matrix, Product, Repeat, Role, Step, Store
+from minigrad.ir import (
+    Buffer,
+    Expr,
+    HostCall,
+    Load,
+    Loop,
+    Matrix,
+    Product,
+    Repeat,
+    Role,
+    Step,
+    Store,
+)
 
 Homes = Mapping[Buffer, tuple[Buffer, int]]
 """The larger buffer that a smaller one is a stretch of, and where in it that starts."""

@@ -19,7 +19,17 @@ from minigrad.ir.expressions import (
     flat_index,
     transform,
 )
-from minigrad.ir.steps import Builder, HostCall, Loop, Matrix, Product, Repeat, Step, Store, loop_index
+from minigrad.ir.steps import (
+    Builder,
+    HostCall,
+    Loop,
+    Matrix,
+    Product,
+    Repeat,
+    Step,
+    Store,
+    loop_index,
+)
 
 __all__ = [
     "Affine",

@@ -3,8 +3,8 @@
 import ctypes
 import math
 import sys
-from functools import cached_property
 from collections.abc import Iterator
+from functools import cached_property
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary

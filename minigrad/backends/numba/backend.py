@@ -11,7 +11,7 @@ from minigrad.backends.interface import Backend
 from minigrad.backends.kernel_printer import failure_of
 from minigrad.backends.numba.launch import Callee, Launch, loop_launch
 from minigrad.backends.numba.printer import HEADER, lane_axis
-from minigrad.compiler import Schedule, Target, compile_program
+from minigrad.compiler import Target, compile_program
 from minigrad.errors import BackendUnavailable
 from minigrad.graph import Program
 from minigrad.graph.leaves import aligned_empty

@@ -36,6 +36,11 @@ class HasArena(Protocol):
     arena: Array
 
 
+def _start_of(array: Array) -> int:
+    """``array.ctypes.data``, but quick: in NumPy's C interface it is an array's first field."""
+    return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
+
+
 class Table:
     """All that the driver needs, as one array of int64.
 
@@ -99,18 +104,20 @@ class NumbaPlan:
         scratch = [launch.scratch_bytes for launch in self.launches]
         scratch += [body.arena_bytes for body in bodies.values()]
         self.arena_bytes: int = schedule.arena_bytes + max(scratch, default=0)
-        self.threaded = any(launch.most_threads > 1 for launch in self.launches)
+        threaded = any(launch.most_threads > 1 for launch in self.launches)
+        self.threads = numba.get_num_threads() if threaded else 1
         self.run = compiled(driver.SOURCE).run
 
         fresh = [*schedule.outputs, *schedule.resized.values()]
-        self.fresh = [(buffer.variable.dims, buffer.dtype) for buffer in fresh]
         self.shared = list(schedule.shared.values())
-        # Slot 0 is the arena, and the arrays of the slots before `self.passing` stay between calls.
+        # Slot 0 is the arena. The lasting arrays stay bound between calls.
         lasting = [*schedule.shared, *schedule.constants]
         self.slots = {b: at for at, b in enumerate([*lasting, *schedule.inputs, *fresh], start=1)}
-        self.passing = len(lasting) + 1
+        read = {buffer for step in schedule.steps for buffer in step.reads}
+        self.inputs = [(self.slots[b], at) for at, b in enumerate(schedule.inputs) if b in read]
+        self.fresh = [(self.slots[b], b.variable.dims, np.dtype(b.dtype)) for b in fresh]
         self.table = Table(self.launches, len(self.slots) + 1, self._locate)
-        self.bound: list[Any] = [None] * self.passing
+        self.bound: list[Any] = [None] * (len(lasting) + 1)
         for buffer in schedule.constants:
             assert isinstance(buffer.variable, Constant)
             self._bind(self.slots[buffer], buffer.variable.value)
@@ -124,16 +131,20 @@ class NumbaPlan:
                 self.pauses.append((at - len(self.pauses), self._python_step(step)))
 
     def __call__(self, arguments: Sequence[Array], lap: Lap | None = None) -> list[Array]:
-        bound, owner = self.bound, self.owner
-        if len(owner.arena) < self.arena_bytes:
-            owner.arena = aligned_empty((self.arena_bytes,), "uint8")
-        self.table.bases[0] = owner.arena.ctypes.data
+        bound, bases, arena = self.bound, self.table.bases, self.owner.arena
+        if len(arena) < self.arena_bytes:
+            arena = self.owner.arena = aligned_empty((self.arena_bytes,), "uint8")
+        bases[0] = _start_of(arena)
         for slot, variable in enumerate(self.shared, start=1):
             if variable.storage is not bound[slot]:
                 self._bind(slot, variable.host_storage())
-        results = [np.empty(dims, dtype) for dims, dtype in self.fresh]
-        passing = [np.asarray(argument, order="C") for argument in arguments] + results
-        self.table.bases[self.passing :] = [array.ctypes.data for array in passing]
+        held, results = [], []
+        for slot, at in self.inputs:
+            held.append(array := np.asarray(arguments[at], order="C"))
+            bases[slot] = _start_of(array)
+        for slot, dims, dtype in self.fresh:
+            results.append(array := np.empty(dims, dtype))
+            bases[slot] = _start_of(array)
         if lap:
             self._run_in_laps(lap)
         else:
@@ -165,16 +176,16 @@ class NumbaPlan:
             lap((step,))
 
     def _launch(self, first: int, end: int, rounds: int = 1) -> None:
-        if self.threaded and os.getpid() == _Pool.owner:
+        if self.threads > 1 and os.getpid() == _Pool.owner:
             with _Pool.lock:
-                failed = self.run(self.table.address, first, end, numba.get_num_threads(), rounds)
+                failed = self.run(self.table.address, first, end, self.threads, rounds)
         else:
             failed = self.run(self.table.address, first, end, 1, rounds)
         if failed >= 0:
             raise IndexError(str(self.launches[failed].failure))
 
     def _bind(self, slot: int, array: Array) -> None:
-        self.bound[slot], self.table.bases[slot] = array, array.ctypes.data
+        self.bound[slot], self.table.bases[slot] = array, _start_of(array)
 
     def _locate(self, place: Pointer | Scratch) -> tuple[int, int]:
         """A slot, and a number of bytes into its array."""
