@@ -51,6 +51,7 @@ class Recipe:
     max_column_norm: float | None = None
     optimiser: Literal["sgd", "adam"] = "sgd"  # For Adam, the momentum is its first decay rate.
     discriminator_rate: float = 1.0  # D's learning rate, as a multiple of G's.
+    generator_decay: float = 0.0  # Each of G's weights, times this, is added to its gradient.
     average_steps: int | None = None  # Sample from G's weights averaged over about so many steps.
     # "alternating" is the paper's Algorithm 1: D takes its steps, then G answers the new D.
     updates: Literal["simultaneous", "alternating"] = "simultaneous"
@@ -72,6 +73,8 @@ class Recipe:
         for name in "learning_rate", "discriminator_rate":
             if not 0 < getattr(self, name) < math.inf:
                 raise InputError(f"{name} must be positive, not {getattr(self, name)}")
+        if not 0 <= self.generator_decay < math.inf:
+            raise InputError(f"generator_decay must be 0 or more, not {self.generator_decay}")
         if self.discriminator_steps > 1 and self.updates != "alternating":
             raise InputError("discriminator_steps above 1 needs updates='alternating'")
         if not self.generator or not self.discriminator:

@@ -46,7 +46,10 @@ class MomentumSGD:
         """Put each parameter's next value, and its velocity's, into `values`."""
         rate = T.cast(self._rate(steps), self.model.dtype)
         rates = dict.fromkeys(self.model.discriminator.parameters, self.recipe.discriminator_rate)
+        decayed = set(self.model.generator.weights if self.recipe.generator_decay else [])
         for parameter, gradient in gradients:
+            if parameter in decayed:
+                gradient += self.recipe.generator_decay * values[parameter]
             change = self._change(parameter, gradient, rate * rates.get(parameter, 1), values)
             values[parameter] = self._limit(parameter, values[parameter] + change)
 

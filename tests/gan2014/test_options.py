@@ -82,6 +82,16 @@ def test_alternating_updates_are_algorithm_1(start, k, loss):
     assert_reached(trainer, p)
 
 
+def test_weight_decay_shrinks_only_the_generators_weights(start):
+    trainer, p = start(generator_decay=0.3)
+    p["g_b0"] += 1
+    trainer.state["g_b0"].set_value(p["g_b0"])
+    gradients = d_gradients(p, DATA[:4], noise(0)) | g_gradients(p, noise(0))
+    gradients["g_W0"] += 0.3 * p["g_W0"]
+    trainer.step(4)
+    assert_reached(trainer, {name: p[name] - 0.1 * gradients[name] for name in NAMES})
+
+
 def test_adam(start):
     trainer, p = start(optimiser="adam", learning_rate=0.01, rate_decay=1)
     mean, square = dict.fromkeys(NAMES, 0), dict.fromkeys(NAMES, 0)
