@@ -2,14 +2,19 @@
 
 from minigrad import tensor
 from minigrad.autodiff.gradient import grad
-from minigrad.backends import resolve_backend
+from minigrad.backends import Backend, register_backend, resolve_backend
+from minigrad.debug.debug_mode import DebugMode
+from minigrad.debug.drawing import draw
 from minigrad.debug.gradient_check import verify_grad
+from minigrad.debug.nan_guard import NanGuardMode
 from minigrad.debug.printing import debugprint
 from minigrad.errors import (
     BackendUnavailable,
+    DebugModeError,
     DisconnectedInputError,
     GradientError,
     MissingInputError,
+    NanGuardError,
     ShapeError,
     UnusedInputError,
 )
@@ -24,11 +29,16 @@ from minigrad.settings import PASSES, config
 
 __all__ = [
     "PASSES",
+    "Backend",
     "BackendUnavailable",
+    "DebugMode",
+    "DebugModeError",
     "DisconnectedInputError",
     "Function",
     "GradientError",
     "MissingInputError",
+    "NanGuardError",
+    "NanGuardMode",
     "RandomStreams",
     "ShapeError",
     "SharedVariable",
@@ -45,6 +55,10 @@ __all__ = [
     "grad",
     "map",
     "reduce",
+    "draw",
+    "function",
+    "grad",
+    "register_backend",
     "resolve_backend",
     "scalar_op",
     "scan",

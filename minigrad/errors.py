@@ -21,5 +21,13 @@ class GradientError(AssertionError):
     """A symbolic gradient disagrees with finite differences."""
 
 
+class NanGuardError(AssertionError):
+    """NanGuardMode met a NaN, an infinity or a huge number."""
+
+
+class DebugModeError(AssertionError):
+    """DebugMode saw a rewrite or a back end change a result."""
+
+
 class BackendUnavailable(RuntimeError):
     """A back end cannot run here. The message says what to install."""

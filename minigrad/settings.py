@@ -11,6 +11,9 @@ class Config:
     backend: str = "numpy"
     """The back end of functions that do not name one."""
 
+    mode: str = "FAST_RUN"
+    """The mode of functions that do not name one, such as "NanGuardMode"."""
+
     disabled_passes: frozenset[str] = frozenset()
     """Optional passes to leave out of functions built from now on (see ``minigrad.PASSES``)."""
 

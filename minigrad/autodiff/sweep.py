@@ -36,7 +36,7 @@ def reverse_sweep(
     for node in reversed(order):  # so every use of a node has contributed before its turn comes
         if node not in gradients or needed.isdisjoint(sources(node)):
             continue
-        with built_at(node.origin):
+        with built_at(node.origin._replace(gradient=True)):
             g = gradients[node]
             parts = _chain_rule(node, g, node in risky) if detour(node) is None else [g]
             for x, part in zip(sources(node), parts, strict=False):

@@ -6,6 +6,7 @@ from typing import Any
 from minigrad.graph import Program, TensorType
 from minigrad.graph.leaves import to_host
 from minigrad.graph.types import convert
+from minigrad.rewrite import Firing, optimize
 from minigrad.settings import config
 
 Plan = Callable[[Sequence[Any]], list[Any]]
@@ -26,12 +27,16 @@ class Backend:
         """An argument, as an array of the right dtype that a plan takes."""
         return convert(to_host(value), type, what, allow_downcast)
 
+    def optimized(self, program: Program, log: list[Firing] | None = None) -> Program:
+        return program if "rewrite" in self.disabled else optimize(program, log)
+
     def plan(self, program: Program) -> Plan:
+        """Called once for each combination of shapes, with the optimized program."""
         raise NotImplementedError
 
     def source(self, program: Program) -> str:
         """The code that `plan` would run."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} prints no source")
 
     def schedule_text(self, program: Program) -> str:
         """The steps that `plan` would take."""

@@ -9,30 +9,32 @@ import numpy as np
 
 from minigrad.backends import Plan, create_backend, resolve_backend
 from minigrad.functions.assemble import Pairs, assemble
+from minigrad.functions.modes import Mode, as_mode
 from minigrad.functions.plans import PlanCache
 from minigrad.graph import Program, Variable
-from minigrad.graph.text import program_text
-from minigrad.rewrite import Firing, optimize
+from minigrad.graph.text import gradient_text, program_text
+from minigrad.rewrite import Firing
 from minigrad.settings import PASSES, config
 
-STAGES = ("graph", "rewrites", "optimized", "schedule", "source")
+STAGES = ("graph", "gradient", "rewrites", "optimized", "schedule", "source")
 
 
 class Function:
     """Call it with one array for each input, by position or by the input's name."""
 
     def __init__(
-        self, program: Program, backend: str, single_output: bool, allow_downcast: bool
+        self, program: Program, backend: str, mode: Mode, single_output: bool, allow_downcast: bool
     ) -> None:
-        self.program, self.backend = program, backend
+        self.program, self.backend, self.mode = program, backend, mode
+        self.name: str | None = None
         self._single_output, self._allow_downcast = single_output, allow_downcast
         self._dtypes = [np.dtype(x.dtype) for x in program.inputs]
-        self._runner = create_backend(backend)
+        self.runner = create_backend(backend)
         self._plans = PlanCache(program)
         self._lock = threading.Lock()  # plans reuse their memory, so calls take turns
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        arrays = self._arrays(arguments, named)
+        arrays = self.arrays(arguments, named)
         with self._lock:
             outputs = self._plans.plan_for(arrays, self._plan)(arrays)
         return outputs[0] if self._single_output else outputs
@@ -43,24 +45,26 @@ class Function:
             raise ValueError(f"there is no stage {stage!r}; choose one of {', '.join(STAGES)}")
         if stage == "graph":
             return program_text(self.program)
+        if stage == "gradient":
+            return gradient_text(self.program)
         fired: list[Firing] = []
-        program, _ = self._plans.specialize(self._arrays(arguments, named))
-        program = self._optimized(program, fired)
+        program = self.runner.optimized(self.specialized(self.arrays(arguments, named)), fired)
         if stage == "rewrites":
             counts = Counter(fired).items()
             return "\n".join(f"{n} x {rule} at {origin}" for (rule, origin), n in counts)
         if stage == "optimized":
             return program_text(program)
-        return (self._runner.source if stage == "source" else self._runner.schedule_text)(program)
+        return (self.runner.source if stage == "source" else self.runner.schedule_text)(program)
 
-    def _optimized(self, program: Program, log: list[Firing] | None = None) -> Program:
-        return program if "rewrite" in self._runner.disabled else optimize(program, log)
+    def specialized(self, arrays: Sequence[Any]) -> Program:
+        with self._lock:
+            return self._plans.specialize(arrays)[0]
 
     def _plan(self, program: Program) -> Plan:
-        self._runner.require()
-        return self._runner.plan(self._optimized(program))
+        self.runner.require()
+        return self.mode.plan(program, self.runner)
 
-    def _arrays(self, arguments: Sequence[Any], named: dict[str, Any]) -> list[Any]:
+    def arrays(self, arguments: Sequence[Any], named: dict[str, Any]) -> list[Any]:
         inputs = self.program.inputs
         if named or len(arguments) != len(inputs):
             rest = [x.name or "" for x in inputs[len(arguments) :]]
@@ -72,7 +76,7 @@ class Function:
         for value, x, dtype in zip(arguments, inputs, self._dtypes, strict=True):
             array = np.array(value) if type(value) is int else value
             if type(array) is not np.ndarray or array.dtype is not dtype or array.ndim != x.ndim:
-                array = self._runner.accept(value, x.type, f"the input {x!r}", self._allow_downcast)
+                array = self.runner.accept(value, x.type, f"the input {x!r}", self._allow_downcast)
             arrays.append(array)
         return arrays
 
@@ -84,6 +88,8 @@ def function(
     givens: Pairs = None,
     *,
     backend: str | None = None,
+    mode: Mode | str | None = None,
+    name: str | None = None,
     allow_input_downcast: bool = False,
     on_unused_input: str = "raise",
 ) -> Function:
@@ -99,7 +105,10 @@ def function(
     single = outputs is not None and not isinstance(outputs, list | tuple)
     listed = [outputs] if single else outputs or []
     program = assemble(inputs, listed, updates, givens, on_unused_input)
-    backend = backend or config.backend
+    mode = mode or config.mode
+    backend = backend or ("numpy" if mode == "FAST_COMPILE" else config.backend)
     if backend == "auto":
         backend = resolve_backend(backend)
-    return Function(program, backend, single, allow_input_downcast)
+    compiled = Function(program, backend, as_mode(mode), single, allow_input_downcast)
+    compiled.name = name
+    return compiled

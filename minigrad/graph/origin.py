@@ -14,10 +14,13 @@ _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
 class Origin(NamedTuple):
     file: str
     line: int
+    gradient: bool = False
+    """Set if `grad` built the variable, in differentiating that line."""
 
     def __str__(self) -> str:
         text = linecache.getline(self.file, self.line).strip()
-        return f"{self.file}, line {self.line}" + (f": {text}" if text else "")
+        place = f"{self.file}, line {self.line}" + (" (gradient)" if self.gradient else "")
+        return f"{place}: {text}" if text else place
 
 
 _inherited: ContextVar[Origin | None] = ContextVar("origin", default=None)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from minigrad.graph import Constant, Variable, shared
+from minigrad.graph.text import Abbreviation
 from minigrad.graph.types import FLOATS, dtype_name
 from minigrad.ops.elementwise import as_variable, cast
 from minigrad.ops.scalars import cos, log, sqrt
@@ -44,7 +45,8 @@ class RandomStreams:
     ) -> Variable:
         dtype, sizes = _float_dtype(dtype), _sizes(size, low, high)
         low, high = cast(low, dtype), cast(high, dtype)
-        return broadcast_to(low + (high - low) * self._unit(sizes, dtype), sizes)
+        unit = self._abbreviated("uniform", self._unit(sizes, dtype), sizes)
+        return broadcast_to(low + (high - low) * unit, sizes)
 
     def normal(
         self, size: Any = None, avg: Any = 0.0, std: Any = 1.0, dtype: DTypeLike | None = None
@@ -53,6 +55,7 @@ class RandomStreams:
         dtype, sizes = _float_dtype(dtype), _sizes(size, avg, std)
         radius = sqrt(-2 * log(self._unit(sizes, dtype)))
         standard = radius * cos(2 * math.pi * self._unit(sizes, dtype))
+        standard = self._abbreviated("normal", standard, sizes)
         return broadcast_to(cast(avg, dtype) + cast(std, dtype) * standard, sizes)
 
     def binomial(
@@ -65,10 +68,16 @@ class RandomStreams:
             raise ValueError(f"binomial needs a probability between 0 and 1, not {p}")
         sizes = _sizes(size, p)
         if n == 1:
-            successes = self._unit(sizes, "float32") < p
+            successes = self._abbreviated("uniform", self._unit(sizes, "float32"), sizes) < p
         else:
-            successes = (self._unit(as_sizes([*sizes, n]), "float32") < expand_dims(p, -1)).sum(-1)
+            trials = as_sizes([*sizes, n])
+            unit = self._abbreviated("uniform", self._unit(trials, "float32"), trials)
+            successes = (unit < expand_dims(p, -1)).sum(-1)
         return broadcast_to(cast(successes, dtype), sizes)
+
+    def _abbreviated(self, name: str, draw: Variable, sizes: list[Variable]) -> Variable:
+        """So that a printed graph has one line for it."""
+        return Abbreviation(f"{name}{{{self._draws}}}")(draw, self.state, *sizes)
 
     def _unit(self, sizes: list[Variable], dtype: str) -> Variable:
         """Uniform between 0 and 1, and never either, so that its logarithm is finite."""

@@ -40,3 +40,34 @@ def test_debugprint(capsys):
         "%2: float32[?] = mul(%1, 2.0)",
         "return %2",
     ]
+
+
+def test_a_random_draw_prints_as_one_line():
+    text = mg.debugprint(mg.RandomStreams(0).normal((2, 3)), file="str")
+    assert "= normal{2}(%0, 2, 3)" in text and len(text.splitlines()) < 8
+
+
+def test_the_gradient_stage_is_what_grad_added_under_the_lines_it_came_from():
+    x = T.scalar("x")
+    wave = T.sin(x)
+    f = mg.function([x], mg.grad(T.exp(wave), x) * 5)
+    lines = f.explain("gradient").splitlines()
+    added = [line for line in lines if line.startswith("%")]
+    assert [line.split("= ")[1][:3] for line in added] == ["mul", "cos", "mul"]
+    assert set(added) < set(f.explain("graph").splitlines())
+    assert lines[-3].endswith("(gradient): wave = T.sin(x)")
+
+
+def test_a_back_end_can_be_registered_but_not_over_one_of_minigrads():
+    class Zeros(mg.Backend):
+        def plan(self, program):
+            return lambda arguments: [np.zeros(x.dims) for x in program.outputs]
+
+    x = T.vector("x")
+    mg.register_backend("zeros", Zeros)
+    assert mg.function([x], x + 1, backend="zeros")([1, 2]).tolist() == [0, 0]
+    assert mg.resolve_backend("auto") != "zeros"
+    with pytest.raises(ValueError, match="minigrad's own"):
+        mg.register_backend("numpy", Zeros)
+    with pytest.raises(TypeError, match="subclass"):
+        mg.register_backend("zeros", Zeros())
