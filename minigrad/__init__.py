@@ -8,6 +8,7 @@ from minigrad.debug.drawing import draw
 from minigrad.debug.gradient_check import verify_grad
 from minigrad.debug.nan_guard import NanGuardMode
 from minigrad.debug.printing import debugprint
+from minigrad.debug.profiling import profile
 from minigrad.errors import (
     BackendUnavailable,
     DebugModeError,
@@ -49,15 +50,14 @@ __all__ = [
     "config",
     "debugprint",
     "disconnected_grad",
+    "draw",
     "foldl",
     "foldr",
     "function",
     "grad",
     "map",
+    "profile",
     "reduce",
-    "draw",
-    "function",
-    "grad",
     "register_backend",
     "resolve_backend",
     "scalar_op",

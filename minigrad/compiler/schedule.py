@@ -47,7 +47,7 @@ class Schedule:
         return [step.body for step in self.steps if isinstance(step, Repeat)]
 
     def __str__(self) -> str:
-        return _ScheduleText(self).text()
+        return ScheduleText(self).text()
 
     def with_bodies(self, describe: Callable[[Program], str]) -> str:
         repeats = ((at, step) for at, step in enumerate(self.steps) if isinstance(step, Repeat))
@@ -55,7 +55,7 @@ class Schedule:
         return "\n".join([str(self), *bodies])
 
 
-class _ScheduleText:
+class ScheduleText:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
         self.names: dict[Buffer, str] = {}

@@ -36,7 +36,7 @@ class DebugMode(Mode):
         sides = [x for replacement in replacements for x in replacement[1:]]
         program = backend.optimized(program)
         plan = backend.plan(program)
-        plan_without = cache(lambda name: another(backend, name).plan(program))
+        without = cache(lambda name: another(backend, name))  # a plan needs its back end alive
 
         def checked(arguments: Sequence[Any]) -> list[Any]:
             values = all_values(program, arguments, [*sides, *program.results])
@@ -47,7 +47,7 @@ class DebugMode(Mode):
                 cures = (
                     f"it is right without the pass {name!r}"
                     for name in reversed(PASSES)
-                    if not _wrong_result(plan_without(name), program, arguments, expected)
+                    if not _wrong_result(without(name).plan(program), program, arguments, expected)
                 )
                 raise DebugModeError(f"{problem}\n  {next(cures, 'no one pass is to blame')}")
             return plan(arguments)
