@@ -14,6 +14,7 @@ from minigrad.backends.numba.access import (
     first_lanes,
     gather,
     load,
+    load_down,
     load_member,
     load_one,
     pointer,

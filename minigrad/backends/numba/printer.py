@@ -167,7 +167,9 @@ class _Printer(KernelPrinter):
         if size == 0:
             return f"load_one({array}, {self._offset(index, array)})"
         if size == 1:
-            return f"load({array}, {self._offset(index, array)}, live)"
+            swept = any(axis.reduced for axis in self.axes_of[load])
+            verb = "load_down" if swept and self.lanes and not self.lanes.reduced else "load"
+            return f"{verb}({array}, {self._offset(index, array)}, live)"
         return f"gather({array}, {self._lane_offsets(index, array)}, live)"
 
     def _member(self, load: Load, size: int) -> int | None:

@@ -7,24 +7,11 @@ Block 0 is an operand. The others are the epilogue's, which is likely to write t
 
 from typing import Any
 
-from llvmlite import ir
-from numba.core import cgutils
-
-from minigrad.backends.numba.extension import with_constants
+from minigrad.backends.numba.access import prefetch
 from minigrad.backends.numba.prelude import helper
 from minigrad.backends.numba.tuning.registers import address_of, moved
-from minigrad.backends.numba.vector import INT32, Vector, call
 
 _LINE = 64
-
-
-@with_constants(1)
-def _prefetch(address: Vector, for_writing: int) -> None:
-    builder = address.builder
-    target = builder.inttoptr(address.lane(0), cgutils.voidptr_t)
-    to_second_level, of_data = INT32(2), INT32(1)
-    hints = INT32(for_writing), to_second_level, of_data
-    call(builder, "llvm.prefetch.p0", ir.VoidType(), target, *hints)
 
 
 @helper
@@ -55,6 +42,6 @@ def fetch_some(ahead: Any, blocks: int, done: float, soon: float) -> None:
             start = address + row * ahead[4 * block + 3]
             for line in range(start & -_LINE, start + ahead[4 * block + 2], _LINE):
                 if block:
-                    _prefetch(line, 1)
+                    prefetch(line, 1)
                 else:
-                    _prefetch(line, 0)
+                    prefetch(line, 0)
