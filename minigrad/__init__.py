@@ -1,6 +1,8 @@
 """A small Theano-style compiler: one symbolic graph, differentiated, rewritten and lowered."""
 
-from minigrad import tensor
+from minigrad import gradient, ifelse, printing, sandbox, tensor
+from minigrad.absent import explain_absence
+from minigrad.autodiff.directional import Lop, Rop
 from minigrad.autodiff.gradient import grad
 from minigrad.backends import Backend, register_backend, resolve_backend
 from minigrad.debug.debug_mode import DebugMode
@@ -37,10 +39,12 @@ __all__ = [
     "DisconnectedInputError",
     "Function",
     "GradientError",
+    "Lop",
     "MissingInputError",
     "NanGuardError",
     "NanGuardMode",
     "RandomStreams",
+    "Rop",
     "ShapeError",
     "SharedVariable",
     "UnusedInputError",
@@ -55,14 +59,19 @@ __all__ = [
     "foldr",
     "function",
     "grad",
+    "gradient",
+    "ifelse",
     "map",
+    "printing",
     "profile",
     "reduce",
     "register_backend",
     "resolve_backend",
+    "sandbox",
     "scalar_op",
     "scan",
     "shared",
     "tensor",
     "verify_grad",
 ]
+__getattr__ = explain_absence(__name__)

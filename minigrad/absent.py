@@ -6,18 +6,17 @@ from typing import Any
 _OWN_OP = "wrap NumPy's or SciPy's with minigrad.array_op"
 _ADVICE = {
     "minigrad": {
-        "ifelse": "use tensor.switch, which computes both branches",
-        "until scan_checkpoints": "scan takes a number of steps that is known before it starts",
+        "compile": "look in minigrad itself, where as_op is array_op",
+        "scan_module scan_checkpoints": "scan needs its number of steps at the start",
         "Op Apply gof": "use minigrad.scalar_op or minigrad.array_op",
         "OpFromGraph": "use a Python function that builds the graph",
         "pp pprint": "use minigrad.debugprint",
-        "Param": "use minigrad.In",
         "sparse typed_list": "every variable is a dense array",
         "gpuarray": "pass backend='cuda' to function",
     },
     "minigrad.tensor": {
         "sort argsort topk cumprod fft nlinalg slinalg": _OWN_OP,
-        "arctan2 erfc erfinv gamma gammaln psi": _OWN_OP,
+        "arctan2 arcsinh arccosh erfc erfinv gamma gammaln psi": _OWN_OP,
         "choose": "use switch or indexing",
         "mgrid ogrid": "use arange and dimshuffle",
         "batched_tensordot": "use reshape and batched_dot",
@@ -33,6 +32,7 @@ _ADVICE = {
         "h_softmax ctc neighbours": "write it from simpler ops",
     },
     "minigrad.printing": {
+        "pydotprint": "use minigrad.draw",
         "Print": "make the variable an output of the function",
     },
     "Variable": {

@@ -13,8 +13,8 @@ import minigrad as mg
 ROOT = Path(__file__).parents[1]
 # Lowest first. A part may import itself and the parts before it.
 LAYERS = {
-    "minigrad": "errors absent settings graph ir ops rewrite autodiff tensor sandbox "
-    "compiler backends scanning functions debug",
+    "minigrad": "errors absent settings graph ir ops rewrite autodiff "
+    "compiler backends scanning tensor sandbox functions debug gradient ifelse printing",
     "gan2014": "errors files seeds provenance data models training evaluation figures run paper "
     "cli reproduce __main__",
 }

@@ -13,7 +13,7 @@ BATCHES = 3
 def digits(count: int, pixels: int = 784) -> tuple[np.ndarray, np.ndarray]:
     """Rows of pixels between 0 and 1, and their labels. Fewer pixels are taken from the middle."""
     images, labels = (_mnist(part)[:count] for part in ("images-idx3", "labels-idx1"))
-    start = (784 - pixels) // 2
+    start = min(400, 784 - pixels)
     return images.reshape(count, -1)[:, start : start + pixels].astype("float32") / 255, labels
 
 

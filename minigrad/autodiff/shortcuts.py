@@ -61,6 +61,8 @@ class Detours:
             return Variable(node.type)  # a dead end
         if (retaken := _retaken(node, self.named)) is not None:
             return retaken
+        if isinstance(node.op, Shortcut):  # a gradient of this gradient goes round them too
+            self.bypassed.update(node.op.bypassed)
         passed: list[Variable] = []
 
         def may_bypass(inner: Variable) -> bool:

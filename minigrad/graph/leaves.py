@@ -74,8 +74,8 @@ class SharedVariable(Variable):
         self.storage: Any = None
         self.set_value(value)
 
-    def get_value(self, borrow: bool = False) -> Array:
-        """A copy of the value. `borrow` is accepted for Theano's sake, and changes nothing."""
+    def get_value(self, borrow: bool = False, return_internal_type: bool = False) -> Array:
+        """A copy of the value. The options are Theano's, and change nothing."""
         return np.array(to_host(self.storage), order="C")
 
     def set_value(self, value: Any, borrow: bool = False) -> None:
@@ -99,8 +99,13 @@ class SharedVariable(Variable):
         return self.name or f"<shared {self.type}>"
 
 
-def shared(value: Any, name: str | None = None, borrow: bool = False) -> SharedVariable:
-    """A shared variable holding a copy of `value`. A Python float becomes ``floatX``."""
+def shared(
+    value: Any, name: str | None = None, borrow: bool = False, *, broadcastable: Any = None
+) -> SharedVariable:
+    """A shared variable holding a copy of `value`. A Python float becomes ``floatX``.
+
+    `borrow` and `broadcastable` are accepted for Theano's sake, and change nothing.
+    """
     if isinstance(value, Variable):
         raise TypeError("shared() takes an array or a number, not a symbolic variable")
     dtype = dtype_name(None) if type(value) is float else None

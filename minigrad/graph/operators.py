@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from numbers import Integral
 from typing import TYPE_CHECKING, Any, NoReturn
+
+from minigrad.absent import missing
 
 if TYPE_CHECKING:
     from minigrad.graph.variable import Variable
@@ -51,8 +53,27 @@ class Operators:
 
     astype, dot, flatten = _method("cast"), _method("dot"), _method("flatten")
     sum, mean, max, min = _method("sum"), _method("mean"), _method("max"), _method("min")
-    cumsum = _method("cumsum")
     argmax, argmin, any, all = _method("argmax"), _method("argmin"), _method("any"), _method("all")
+    prod, var, std, norm = _method("prod"), _method("var"), _method("std"), _method("norm")
+    cumsum, clip, round = _method("cumsum"), _method("clip"), _method("round")
+    take, repeat, nonzero = _method("take"), _method("repeat"), _method("nonzero")
+    ravel, squeeze, swapaxes = _method("flatten"), _method("squeeze"), _method("swapaxes")
+    zeros_like, ones_like, diagonal = map(_method, ("zeros_like", "ones_like", "diagonal"))
+    exp, log, sqrt, tanh = _method("exp"), _method("log"), _method("sqrt"), _method("tanh")
+    sin, cos, floor, ceil = _method("sin"), _method("cos"), _method("floor"), _method("ceil")
+
+    def eval(self, inputs_to_values: Mapping[Variable, Any] | None = None) -> Any:
+        """The value, given those of the inputs. The function is kept for the next time."""
+        minigrad, given = sys.modules["minigrad"], dict(inputs_to_values or {})
+        functions, key = vars(self).setdefault("_functions", {}), (minigrad.config.backend, *given)
+        if key not in functions:
+            functions[key] = minigrad.function(list(given), self, on_unused_input="ignore")
+        return functions[key](*given.values())
+
+    def copy(self, name: str | None = None) -> Variable:
+        copied = _call("getitem", self, ...)
+        copied.name = name
+        return copied
 
     def reshape(self, *shape: Any, ndim: int | None = None) -> Variable:
         return _call("reshape", self, _spread(shape), ndim)
@@ -76,8 +97,27 @@ class Operators:
     def size(self) -> Variable:
         return _call("size", self)
 
-    def __bool__(self) -> NoReturn:
-        raise TypeError("a symbolic variable has no truth value yet; use switch(), & or |")
+    @property
+    def broadcastable(self) -> tuple[bool, ...]:
+        """No axis is known to have length 1 before the call."""
+        return (False,) * len(self.shape)
+
+    @property
+    def tag(self) -> NoReturn:
+        raise missing("Variable", "tag")
+
+    @property
+    def owner(self) -> NoReturn:
+        raise missing("Variable", "owner")
+
+    def __pos__(self) -> Any:
+        return self
+
+    def __divmod__(self, other: Any) -> tuple[Variable, Variable]:
+        return _call("int_div", self, other), _call("mod", self, other)
+
+    def __setitem__(self, key: Any, value: Any) -> NoReturn:
+        raise TypeError("a variable never changes; set_subtensor(x[...], y) gives a changed copy")
 
     def __array__(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TypeError("a symbolic variable has no value yet, so NumPy cannot work on it")

@@ -22,6 +22,12 @@ class TensorType:
     dtype: str
     ndim: int
 
+    def __call__(self, name: str | None = None) -> Any:
+        """A new input of this type, as in ``x.type()``."""
+        from minigrad.graph.variable import Variable  # which is built on types
+
+        return Variable(self, name)
+
     def __str__(self) -> str:
         return f"{self.dtype}[{', '.join('?' * self.ndim)}]"
 

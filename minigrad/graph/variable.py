@@ -59,6 +59,12 @@ class Variable(Operators):
             return self
         return self.op(*inputs, name=self.name, origin=self.origin)
 
+    def __bool__(self) -> bool:
+        """Scripts write ``if not weights:`` for "is None". What may be a condition is refused."""
+        if self.dtype == "bool" or not self.ndim:
+            raise TypeError("a symbolic variable has no truth value yet; use switch(), & or |")
+        return True
+
     def describe_type(self) -> str:
         if self.known_dims is None:
             return str(self.type)

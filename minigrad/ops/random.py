@@ -2,16 +2,18 @@
 
 import math
 from contextvars import ContextVar
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
+from minigrad.absent import missing
 from minigrad.graph import Constant, Variable, shared
 from minigrad.graph.text import Abbreviation
 from minigrad.graph.types import FLOATS, dtype_name
+from minigrad.ops.cumulative import cumsum
 from minigrad.ops.elementwise import as_variable, cast
-from minigrad.ops.scalars import cos, log, sqrt
+from minigrad.ops.scalars import cos, eq, log, sqrt
 from minigrad.ops.shapes import as_sizes, broadcast_to, expand_dims, positions, product_of, reshape
 from minigrad.ops.threefry import derive_key, threefry
 
@@ -74,6 +76,28 @@ class RandomStreams:
             unit = self._abbreviated("uniform", self._unit(trials, "float32"), trials)
             successes = (unit < expand_dims(p, -1)).sum(-1)
         return broadcast_to(cast(successes, dtype), sizes)
+
+    def random_integers(
+        self, size: Any = (), low: Any = 0, high: Any = 1, dtype: DTypeLike = "int64"
+    ) -> Variable:
+        """From `low` to `high`, both included."""
+        unit = self.uniform(size, dtype="float64")
+        return cast(low + cast(unit * (as_variable(high) - low + 1), "int64"), dtype)
+
+    def multinomial(
+        self, size: Any = None, n: int = 1, pvals: Any = (0.5, 0.5), dtype: DTypeLike = "int64"
+    ) -> Variable:
+        """How often each class along the last axis of `pvals` comes up in `n` trials."""
+        bounds = cumsum(pvals, -1)
+        bounds = expand_dims(bounds / bounds[..., -1:], -2)  # so rounding leaves no gap at the top
+        sizes = bounds.shape[:-2] if size is None else as_sizes(size)
+        classes = (self.uniform([*sizes, n, 1], dtype="float32") >= bounds).sum(-1, keepdims=True)
+        return cast(eq(classes, positions(bounds.shape[-1])).sum(-2), dtype)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            raise missing("RandomStreams", name)
 
     def _abbreviated(self, name: str, draw: Variable, sizes: list[Variable]) -> Variable:
         """So that a printed graph has one line for it."""

@@ -106,6 +106,29 @@ class Sum(Reduce):
 
 
 @dataclass(frozen=True)
+class Prod(Reduce):
+    code = "{0} * {1}"
+
+    def identity(self, dtype: str) -> Literal:
+        return Literal.of(1, "float64" if dtype == "float32" else dtype)
+
+    def grad(self, node: Variable, g: Variable) -> list[Variable]:
+        # The product of the other elements, without dividing by 0. Where just one of them is 0 it
+        # is still multiplied in, as itself, so that the second derivative is right.
+        x, axes = node.inputs[0], self.axes
+        is_zero = scalars.eq(x, 0)
+        factors, zeros = scalars.switch(is_zero, 1, x), scalars.switch(is_zero, x, 0)
+        other_zeros = is_zero.sum(axes, keepdims=True) - is_zero
+        lone_zero = zeros.sum(axes, keepdims=True) - zeros
+        scale = scalars.switch(scalars.eq(other_zeros, 1), lone_zero, scalars.eq(other_zeros, 0))
+        return [expand_dims(g * self(factors), axes) / factors * scale]
+
+    def numpy(self, node: Variable, *inputs: str) -> str:
+        wide = self.identity(node.dtype).dtype
+        return f"{inputs[0]}.prod({self.axes}, '{wide}').astype('{node.dtype}')"
+
+
+@dataclass(frozen=True)
 class Extreme(Reduce):
     """The largest or smallest along one axis. A NaN wins."""
 
@@ -213,6 +236,17 @@ def sum(
     if x.dtype == "bool":
         return any(x, axes, keepdims)
     return _keep(Sum(axes)(x) if axes else x, axes, keepdims)
+
+
+def prod(
+    x: Any, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False
+) -> Variable:
+    x = as_variable(x)
+    axes = normalise_axes(axis, x.ndim)
+    x = cast(x, dtype or (x.dtype if x.is_float else "int64"))
+    if x.dtype == "bool":
+        return all(x, axes, keepdims)
+    return _keep(Prod(axes)(x) if axes else x, axes, keepdims)
 
 
 def mean(

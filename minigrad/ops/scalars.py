@@ -118,6 +118,9 @@ arctan = _math("arctan", "atan", lambda g, y, x: [g / (1 + sqr(x))])
 sinh = _math("sinh", "sinh", lambda g, y, x: [g * cosh(x)])
 cosh: Row = _math("cosh", "cosh", lambda g, y, x: [g * sinh(x)])
 tanh = _math("tanh", "tanh", lambda g, y, x: [g * (1 - sqr(y))])
+arctanh = Row("arctanh", "np.arctanh({0})", lambda x: 0.5 * (log1p(x) - log1p(-x)),
+              lambda g, y, x: [g / (1 - sqr(x))], "floats")
+exp2 = Row("exp2", "np.exp2({0})", lambda x: 2**x, lambda g, y, x: [g * y * math.log(2)], "floats")
 erf = _math("erf", "erf", lambda g, y, x: [g * (2 / math.sqrt(math.pi)) * exp(-sqr(x))],
             module="scipy.special")
 

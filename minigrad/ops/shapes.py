@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from minigrad.graph import Constant, Dims, Op, TensorType, Variable
 from minigrad.graph.origin import current_origin
 from minigrad.ir import Builder, Expr, Index, Load, affine, flat_index
-from minigrad.ops.elementwise import as_variable, broadcast_index, cast
+from minigrad.ops.elementwise import Cast, as_variable, broadcast_index, cast
 from minigrad.ops.kinds import Lowered, Selection
 
 Axes = int | Sequence[int] | None
@@ -37,12 +37,24 @@ def as_size(value: Any) -> Variable:
 def as_sizes(shape: Any, ndim: int | None = None) -> list[Variable]:
     """A shape in any spelling (a number, a sequence, a vector variable) as one scalar an axis."""
     if isinstance(shape, Variable) and shape.ndim == 1:
-        if ndim is None and shape.known_dims is None:
-            raise TypeError("the length of this shape vector is unknown; pass ndim=")
-        shape = [shape[axis] for axis in range(shape.dims[0] if ndim is None else ndim)]
+        length = _fixed_length(shape) if ndim is None else ndim
+        shape = [reshape(shape, [length])[axis] for axis in range(length)]
     elif isinstance(shape, Variable | int | np.integer):
         shape = [shape]
     return [as_size(size) for size in shape]
+
+
+def _fixed_length(vector: Variable) -> int:
+    """For a constant, or a vector that was joined from scalars."""
+    if vector.known_dims is not None:
+        return vector.count
+    if vector.op == DimShuffle(("x",)):
+        return 1
+    from minigrad.ops.joining import Concatenate  # itself built from these ops
+
+    if isinstance(vector.op, Concatenate | Cast):
+        return sum(map(_fixed_length, vector.inputs))
+    raise TypeError("the length of this shape vector is unknown; pass ndim=")
 
 
 def normalise_axis(axis: int, ndim: int) -> int:
@@ -77,9 +89,25 @@ class Length(Op):
         return Constant(np.array(node.inputs[0].dims[self.axis], "int64"), literal=False)
 
 
-def shape(x: Any) -> tuple[Variable, ...]:
+class Shape(tuple[Variable, ...]):
+    """One scalar for each axis. Theano's was a vector, so this can stand in for one."""
+
+    def as_vector(self) -> Variable:
+        return as_variable(self) if self else as_variable(np.zeros(0, "int64"))
+
+    def __getitem__(self, key: Any) -> Any:
+        found = super().__getitem__(key)
+        return Shape(found) if isinstance(key, slice) else found
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.as_vector(), name)
+
+
+def shape(x: Any) -> Shape:
     x = as_variable(x)
-    return tuple(Length(axis)(x) for axis in range(x.ndim))
+    return Shape(Length(axis)(x) for axis in range(x.ndim))
 
 
 def product_of(sizes: Sequence[Variable]) -> Variable:
@@ -194,9 +222,9 @@ def reshape(x: Any, shape: Any, ndim: int | None = None) -> Variable:
     return Reshape()(as_variable(x), *as_sizes(shape, ndim))
 
 
-def flatten(x: Any, ndim: int = 1) -> Variable:
-    """Keep the first ``ndim - 1`` axes, and merge the rest."""
-    sizes = shape(x)
+def flatten(x: Any, ndim: int = 1, outdim: int | None = None) -> Variable:
+    """Keep the first ``ndim - 1`` axes, and merge the rest. `outdim` is its older name."""
+    sizes, ndim = shape(x), ndim if outdim is None else outdim
     if not 1 <= ndim <= max(1, len(sizes)):
         raise ValueError(
             f"cannot flatten {len(sizes)} axes to {ndim}\n  built at {current_origin()}"

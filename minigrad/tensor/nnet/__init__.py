@@ -1,5 +1,6 @@
 """Activations and losses for neural networks."""
 
+from minigrad.absent import explain_absence
 from minigrad.ops.scalars import sigmoid, softplus
 from minigrad.ops.softmax import logsoftmax, softmax
 from minigrad.tensor.nnet.activations import elu, hard_sigmoid, relu, selu, softsign
@@ -23,3 +24,4 @@ __all__ = [
     "softplus",
     "softsign",
 ]
+__getattr__ = explain_absence(__name__)

@@ -66,7 +66,7 @@ def named(names):
 
 
 UNARY = named("neg sqr sqrt exp expm1 log log1p log2 log10 erf")
-UNARY |= named("sin cos tan arcsin arccos arctan sinh cosh tanh")
+UNARY |= named("sin cos tan arcsin arccos arctan sinh cosh tanh arctanh exp2")
 UNARY |= {
     "abs": lambda x: abs(x - 0.5),
     "relu": lambda x: T.nnet.relu(x - 0.5),
@@ -84,7 +84,7 @@ BINARY = named("add sub mul true_div pow maximum minimum") | {
     "switch": lambda a, b: T.switch(a > b, a * b, b),
     "broadcast_to": lambda a, b: T.broadcast_to(a, (a + b).shape) * b,
 }
-REDUCTIONS = named("sum mean max min logsumexp")
+REDUCTIONS = named("sum prod mean var max min logsumexp")
 
 
 def _gather(s, x):
@@ -101,6 +101,7 @@ OTHERS = {
     "reshape": lambda s, x: x.reshape((-1, x.shape[s.axis])),
     "slice": lambda s, x: x[s.key],
     "gather": _gather,
+    "scan": lambda s, x: mg.scan(lambda row, h: T.sin(h * row), x, x[0])[0],
     "cumsum": lambda s, x: T.cumsum(x, s.axis),
     "scalar_op": lambda s, x: mg.scalar_op(T.exp, lambda g, y, x: [g * y])(x),
     "array_op": lambda s, x: mg.array_op(np.exp, lambda g, y, x: [g * y])(x),
@@ -118,6 +119,7 @@ for name, f in REDUCTIONS.items():
 for name, f in OTHERS.items():
     CASES[name] = lambda s, f=f: (lambda x: f(s, x), [s.shape])
 CASES["dot"] = lambda s: (T.dot, [s.shape, (s.shape[-1], s.width)])
+CASES["batched_dot"] = lambda s: (T.batched_dot, [(2, *s.shape), (2, s.shape[-1], s.width)])
 CASES["dot with a vector"] = lambda s: (T.dot, [s.shape, s.shape[-1:]])
 CASES["dot with a stack"] = lambda s: (T.dot, [s.shape, (2, s.shape[-1], s.width)])
 

@@ -117,3 +117,12 @@ def test_bad_parameters():
         stream.binomial(3, n=-1)
     with pytest.raises(TypeError, match="gives floats"):
         stream.uniform(3, dtype="int32")
+
+
+def test_integers_and_classes_come_up_as_often_as_they_should():
+    stream, odds = mg.RandomStreams(0), np.array([[0.2, 0, 0.8], [0.5, 0.5, 0]])
+    draws = [stream.random_integers((6000,), -1, 1), stream.multinomial((3000, 2), 2, odds)]
+    integers, counts, single = mg.function([], [*draws, stream.multinomial(pvals=odds)])()
+    np.testing.assert_allclose(np.bincount(integers + 1), [2000] * 3, rtol=0.06)
+    np.testing.assert_allclose(counts.mean(0), 2 * odds, rtol=0.08)
+    assert (counts.sum(-1) == 2).all() and single.sum(-1).tolist() == [1, 1]

@@ -17,7 +17,7 @@ def namesakes(module, names):
 
 
 SMOOTH = namesakes(np, "sqrt exp expm1 log log1p log2 log10")
-SMOOTH |= namesakes(np, "sin cos tan arcsin arccos arctan sinh cosh tanh")
+SMOOTH |= namesakes(np, "sin cos tan arcsin arccos arctan sinh cosh tanh arctanh exp2")
 SMOOTH |= {T.erf: scipy.special.erf, T.nnet.sigmoid: scipy.special.expit}
 SMOOTH |= {T.nnet.softplus: lambda x: np.logaddexp(0, x)}
 EXACT = namesakes(np, "floor ceil rint trunc isnan isinf")
