@@ -22,7 +22,7 @@ from minigrad.errors import (
     UnusedInputError,
 )
 from minigrad.functions import Function, function
-from minigrad.functions.assemble import clone
+from minigrad.functions.assemble import In, Out, clone
 from minigrad.graph import SharedVariable, Variable, shared
 from minigrad.ops.custom import array_op, scalar_op
 from minigrad.ops.random import RandomStreams
@@ -39,10 +39,12 @@ __all__ = [
     "DisconnectedInputError",
     "Function",
     "GradientError",
+    "In",
     "Lop",
     "MissingInputError",
     "NanGuardError",
     "NanGuardMode",
+    "Out",
     "RandomStreams",
     "Rop",
     "ShapeError",

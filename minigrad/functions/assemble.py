@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from minigrad.autodiff.shortcuts import substitute
 from minigrad.errors import MissingInputError, UnusedInputError
@@ -13,12 +13,27 @@ from minigrad.ops.elementwise import Cast, as_variable, plain_number
 Pairs = Mapping[Any, Any] | Iterable[tuple[Any, Any]] | None
 
 
+class In(NamedTuple):
+    """An input with another name, or with a `value` to use when a call leaves it out."""
+
+    variable: Variable
+    name: str | None = None
+    value: Any = None
+    borrow: bool = False
+
+
+def Out(variable: Variable, borrow: bool = False) -> Variable:
+    """For Theano's sake. An output is always a new array."""
+    return variable
+
+
 def assemble(
     inputs: Sequence[Variable],
     outputs: Sequence[Any],
     updates: Pairs,
     givens: Pairs,
     on_unused_input: str,
+    no_default_updates: bool = False,
 ) -> Program:
     new_values = _typed_pairs(updates, "update")
     replacements = _typed_pairs(givens, "replacement")
@@ -36,7 +51,8 @@ def assemble(
     outputs, values = results[: len(outputs)], results[len(outputs) :]
     new_values = dict(zip(new_values, values, strict=True))
 
-    while defaults := _default_updates(results, new_values):  # one may read another's variable
+    # One default update may read another's variable.
+    while not no_default_updates and (defaults := _default_updates(results, new_values)):
         results = substitute(list(defaults.values()), replacements)
         new_values.update(zip(defaults, results, strict=True))
     nodes = toposort([*outputs, *new_values.values(), *new_values])

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from minigrad.backends import Plan, create_backend, resolve_backend
-from minigrad.functions.assemble import Pairs, assemble
+from minigrad.functions.assemble import In, Pairs, assemble
 from minigrad.functions.modes import Mode, as_mode
 from minigrad.functions.plans import PlanCache
 from minigrad.graph import Program, Variable
 from minigrad.graph.text import gradient_text, program_text
+from minigrad.ops.shapes import Shape
 from minigrad.rewrite import Firing
 from minigrad.settings import PASSES, config
 
@@ -27,6 +28,7 @@ class Function:
     ) -> None:
         self.program, self.backend, self.mode = program, backend, mode
         self.name: str | None = None
+        self.parameters = [In(x) for x in program.inputs]
         self._single_output, self._allow_downcast = single_output, allow_downcast
         self._dtypes = [np.dtype(x.dtype) for x in program.inputs]
         self.runner = create_backend(backend)
@@ -67,11 +69,12 @@ class Function:
     def arrays(self, arguments: Sequence[Any], named: dict[str, Any]) -> list[Any]:
         inputs = self.program.inputs
         if named or len(arguments) != len(inputs):
-            rest = [x.name or "" for x in inputs[len(arguments) :]]
-            if len(arguments) > len(inputs) or sorted(rest) != sorted(named):
+            unused, rest = dict(named), self.parameters[len(arguments) :]
+            values = [unused.pop(p.name or p.variable.name or "", p.value) for p in rest]
+            if len(arguments) > len(inputs) or unused or any(value is None for value in values):
                 given = f"{len(arguments)} by position" + "".join(f", {n!r}" for n in named)
                 raise TypeError(f"this function takes the arguments {inputs}, and got {given}")
-            arguments = [*arguments, *(named[name] for name in rest)]
+            arguments = [*arguments, *values]
         arrays = []
         for value, x, dtype in zip(arguments, inputs, self._dtypes, strict=True):
             array = np.array(value) if type(value) is int else value
@@ -82,7 +85,7 @@ class Function:
 
 
 def function(
-    inputs: Sequence[Variable],
+    inputs: Sequence[Variable | In],
     outputs: Any = None,
     updates: Pairs = None,
     givens: Pairs = None,
@@ -92,23 +95,27 @@ def function(
     name: str | None = None,
     allow_input_downcast: bool = False,
     on_unused_input: str = "raise",
+    no_default_updates: bool = False,
 ) -> Function:
     """Compile `outputs`, a variable or a list of them, as a function of `inputs`.
 
     `updates` pairs shared variables with their values after each call, all computed from the values
     before it. `givens` pairs variables with expressions to use in their place.
     """
-    if not isinstance(inputs, list | tuple):
+    if isinstance(inputs, In) or not isinstance(inputs, list | tuple):
         raise TypeError("the inputs must be a list of variables, even if there is only one")
     if unknown := set(config.disabled_passes).difference(PASSES):
         raise ValueError(f"config.disabled_passes has {sorted(unknown)}; the passes are {PASSES}")
+    outputs = outputs.as_vector() if isinstance(outputs, Shape) else outputs
     single = outputs is not None and not isinstance(outputs, list | tuple)
     listed = [outputs] if single else outputs or []
-    program = assemble(inputs, listed, updates, givens, on_unused_input)
+    parameters = [x if isinstance(x, In) else In(x) for x in inputs]
+    variables = [p.variable for p in parameters]
+    program = assemble(variables, listed, updates, givens, on_unused_input, no_default_updates)
     mode = mode or config.mode
     backend = backend or ("numpy" if mode == "FAST_COMPILE" else config.backend)
     if backend == "auto":
         backend = resolve_backend(backend)
     compiled = Function(program, backend, as_mode(mode), single, allow_input_downcast)
-    compiled.name = name
+    compiled.name, compiled.parameters = name, parameters
     return compiled

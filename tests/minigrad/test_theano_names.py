@@ -95,3 +95,20 @@ def test_ifelse():
 def test_assigning_to_a_variable_points_to_set_subtensor():
     with pytest.raises(TypeError, match="set_subtensor"):
         T.vector()[0] = 1
+
+
+def test_default_values_and_borrowing():
+    x, y, z = T.dscalars("xyz")
+    inputs = [mg.In(x, borrow=True), mg.In(y, value=0), mg.In(z, value=2, name="scale")]
+    f = mg.function(inputs, mg.Out((x + y) * z, borrow=True))
+    assert [f(3), f(3, 1), f(3, scale=1), f(y=1, x=0)] == [6, 8, 3, 2]
+    for bad in {"z": 1, "x": 1}, {"y": 1}:
+        with pytest.raises(TypeError, match="takes the arguments"):
+            f(**bad)
+
+
+def test_no_default_updates_repeats_a_draw():
+    draw = T.shared_randomstreams.RandomStreams(seed=3).normal((2,))
+    again = mg.function([], draw, no_default_updates=True)
+    assert_same(again(), again())
+    assert not np.array_equal(draw.eval(), draw.eval())
