@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import gan2014
 from gan2014.cli import add_backend_options, execute, new_parser
 from gan2014.models.recipes import RECIPES
-from gan2014.paper import FULL_EPOCHS, QUICK_EPOCHS
+from gan2014.paper import FULL_EPOCHS, QUICK_EPOCHS, TUNED_EPOCHS
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,13 +23,23 @@ def main(argv: Sequence[str] | None = None) -> int:
     table.set_defaults(command=_table1)
     option = table.add_argument
     option("--quick", action="store_true", help=f"a shortened run of {QUICK_EPOCHS} epochs")
-    option("--epochs", type=int, metavar="N", help=f"default: {FULL_EPOCHS}")
+    option(
+        "--epochs",
+        type=int,
+        metavar="N",
+        help=f"default: {FULL_EPOCHS}, or {TUNED_EPOCHS} if tuned",
+    )
     option("--seed", type=int, default=0, metavar="S", help="default: 0")
-    option("--recipe", choices=list(RECIPES), default="paper", help="default: paper")
+    option(
+        "--recipe",
+        choices=list(RECIPES),
+        default="paper",
+        help="default: paper, the authors' own; tuned is ours, and far quicker",
+    )
     option(
         "--out",
         metavar="DIR",
-        help="the run folder; default: runs/table1, with -seedS and -quick added as they apply",
+        help="the run folder; default: runs/table1, with -tuned, -seedS and -quick added as they apply",
     )
     option(
         "--validation-only",

@@ -5,7 +5,7 @@ the code did without it.
 """
 
 import math
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, fields, replace
 from typing import Any, Literal, get_args, get_origin
 
 from gan2014.errors import InputError, require_integer
@@ -121,6 +121,14 @@ RECIPES = {
         ),
     ),
 }
+# Ours: the same networks and losses, trained differently. docs/results.rst has the evidence.
+RECIPES["tuned"] = replace(
+    RECIPES["paper"],
+    learning_rate=0.2,
+    discriminator_rate=0.5,
+    generator_decay=3e-4,
+    average_steps=2500,
+)
 
 
 def find_recipe(recipe: Recipe | str) -> Recipe:

@@ -12,7 +12,7 @@ from gan2014.evaluation.checks import check_samples, format_checks
 from gan2014.evaluation.protocol import SAMPLES, score_on_test
 from gan2014.files import PathLike, save_array, save_json
 from gan2014.models.recipes import Recipe, find_recipe
-from gan2014.paper import FULL_EPOCHS, QUICK_EPOCHS
+from gan2014.paper import FULL_EPOCHS, QUICK_EPOCHS, TUNED_EPOCHS
 from gan2014.provenance import environment
 from gan2014.run.folder import TABLE, TEST_SCORES, claim_run
 from gan2014.run.loop import advance
@@ -48,10 +48,13 @@ def table1(
     backend = mg.resolve_backend(backend)
     reporter = Progress(progress)
     if epochs is None:
-        epochs = QUICK_EPOCHS if quick else FULL_EPOCHS
+        epochs = QUICK_EPOCHS if quick else _full_epochs(recipe.label)
     epochs = require_integer("epochs", epochs, 1)
     if epochs >= FULL_EPOCHS:
-        reporter.say("This is the full experiment. For a look in about two minutes, use --quick.")
+        reporter.say(
+            "This is the full experiment. For a look in about two minutes, use --quick. For a "
+            "good score in minutes, by our recipe and not the paper's, use --recipe tuned."
+        )
     if out is None:
         out = _default_folder(recipe, seed, quick)
     dataset = load_mnist()
@@ -71,6 +74,10 @@ def table1(
         save_json(run.folder / TABLE, report)
     reporter.say(f"The results, samples and curve are in {run.folder}.")
     return report
+
+
+def _full_epochs(label: str) -> int:
+    return TUNED_EPOCHS if label == "tuned" else FULL_EPOCHS
 
 
 def _default_folder(recipe: Recipe, seed: int, quick: bool) -> Path:
@@ -99,7 +106,7 @@ def _report(run: Run, test: Entry) -> dict[str, Any]:
         "recipe": run.recipe.label,
         "seed": run.seed,
         "epochs": run.epochs,
-        "shortened": run.epochs < FULL_EPOCHS,
+        "shortened": run.epochs < _full_epochs(run.recipe.label),
         "selected_epoch": run.selected_epoch,
         "validation_mean": selected["validation"],
         "sigma": selected["sigma"],
@@ -130,7 +137,7 @@ def format_table1(report: dict[str, Any]) -> str:
     measured = {
         result["model"]: f"{result['mean']:.1f} ± {result['stderr']:.1f}"
         + " (shortened)" * result["shortened"]
-        + f" ({result['recipe']} recipe, not the paper's)" * (result["recipe"] != "paper")
+        + f" ({_recipe_title(result)})" * (result["recipe"] != "paper")
         for result in report["results"]
         if result["mean"] is not None
     }
@@ -144,10 +151,13 @@ def format_table1(report: dict[str, Any]) -> str:
     return "\n".join(["Table 1: Parzen window log-likelihood estimates", "", *lines, "", *notes])
 
 
+def _recipe_title(result: Entry) -> str:
+    titles = {"paper": "the paper's recipe", "tuned": "our tuned recipe, not the paper's"}
+    return titles.get(result["recipe"], "a custom recipe, not the paper's")
+
+
 def _notes(result: Entry) -> list[str]:
-    recipe = "the paper's recipe"
-    if result["recipe"] != "paper":
-        recipe = f"a {result['recipe']} recipe, not the paper's"
+    recipe = _recipe_title(result)
     notes = [
         f"Trained with {recipe}, seed {result['seed']}, on the {result['backend']} back end.",
         f"Epoch {result['selected_epoch']} of {result['epochs']} and sigma {result['sigma']:.3f} "
@@ -155,8 +165,8 @@ def _notes(result: Entry) -> list[str]:
     ]
     if result["shortened"]:
         notes.append(
-            f"This is a shortened run: {result['epochs']} of {FULL_EPOCHS:,} epochs. "
-            "Its score is not the full experiment's."
+            f"This is a shortened run: {result['epochs']} of {_full_epochs(result['recipe']):,} "
+            "epochs. Its score is not the full experiment's."
         )
     if result["mean"] is None:
         notes.append("The test set was not scored. To score it, leave out --validation-only.")
