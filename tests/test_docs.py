@@ -12,10 +12,11 @@ import pytest
 import minigrad as mg
 
 ROOT = Path(__file__).parents[1]
-PAGES = {path: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/*.rst"))}
+PAGES = {path: path.read_text(encoding="utf-8") for path in sorted(ROOT.glob("docs/**/*.rst"))}
+SESSIONS = [p for p in PAGES if ">>> " in PAGES[p] and p.parent.name != "course"]  # see test_course
 
 
-@pytest.mark.parametrize("page", [p for p in PAGES if ">>> " in PAGES[p]], ids=lambda p: p.stem)
+@pytest.mark.parametrize("page", SESSIONS, ids=lambda p: p.stem)
 def test_sessions(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
@@ -24,9 +25,17 @@ def test_sessions(page, tmp_path, monkeypatch):
 
 
 def test_the_source_files_that_pages_name_exist():
-    named = re.findall(r"``((?:minigrad|gan2014|tests)/[\w/.]*)``", "".join(PAGES.values()))
+    named = re.findall(
+        r"``((?:minigrad|gan2014|tests|notebooks)/[\w/.]*)``", "".join(PAGES.values())
+    )
     assert named
     assert [path for path in named if not (ROOT / path).exists()] == []
+
+
+def test_the_pages_that_links_name_exist():
+    links = [(p, to) for p in PAGES for to in re.findall(r"<([\w./-]+\.rst)>`_", PAGES[p])]
+    assert links
+    assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
 
 
 def test_the_api_page_has_every_public_name():

@@ -47,7 +47,7 @@ class Profile:
 
     def __repr__(self) -> str:
         slowest = sorted(self.kernels, key=lambda kernel: -kernel.seconds)
-        text = [f"{self.seconds * 1e3:.3f} ms a call, in {len(slowest)} kernels"]
+        text = [f"Kernels: {len(slowest)}, taking {self.seconds * 1e3:.3f} ms a call"]
         for seconds, description, lines in slowest[:_KERNELS_SHOWN]:
             text.append(
                 f"{self._share(seconds)}  {shorten(description, _WIDTH, placeholder=' ...')}"

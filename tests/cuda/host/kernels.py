@@ -62,6 +62,8 @@ def load(source):
     """A library with an `Entry` for each kernel, named entry_<kernel>."""
     runtime()
     parts = [(HERE / "cuda.h").read_text(), source]
+    if "__shared__" not in source:  # the linker marks the bounds only of a section that exists
+        parts.append("__shared__ char unused;")
     for name, types in signatures(source).items():
         arguments = ", ".join(f"({type})words[{at}]" for at, type in enumerate(types))
         parts.append(f"""
