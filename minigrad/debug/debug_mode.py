@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from minigrad.backends import Backend, Plan
-from minigrad.debug.running import all_values, another, describe, updates_undone
+from minigrad.debug.running import another, computed, describe, leaf_values, updates_undone
 from minigrad.errors import DebugModeError
 from minigrad.functions.modes import Mode
 from minigrad.graph import Program, Variable
@@ -39,7 +39,7 @@ class DebugMode(Mode):
         without = cache(lambda name: another(backend, name))  # a plan needs its back end alive
 
         def checked(arguments: Sequence[Any]) -> list[Any]:
-            values = all_values(program, arguments, [*sides, *program.results])
+            values = computed([*sides, *program.results], leaf_values(program, arguments))
             for rule, old, new in replacements:
                 _check_rewrite(rule, old, values[old], values[new])
             expected = [np.array(values[x]) for x in program.results]

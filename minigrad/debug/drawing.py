@@ -15,6 +15,7 @@ from minigrad.functions import Function, function
 from minigrad.graph import Variable, toposort
 from minigrad.graph.text import Abbreviation, is_number, kind_of
 from minigrad.graph.types import Array
+from minigrad.rewrite.specialize import Provisional
 
 MOST_NODES = 1000
 _MOST_NUMBERS = 6
@@ -62,10 +63,12 @@ def draw(
     if len(inputs) > MOST_NODES:
         raise ValueError(f"{len(inputs):,} nodes are over draw's {MOST_NODES:,}; use debugprint")
 
-    asked = {(node, "value"): node for node in inputs if values is not None or gradients}
+    arrays = [x for x in inputs if not isinstance(x.op, Provisional)]  # a scan itself has no value
+    asked = {(node, "value"): node for node in arrays if values is not None or gradients}
     if gradients:
-        wrt = [node for node in toposort(roots[:1], _drawn_inputs) if node.is_float]
-        asked |= {(x, "grad"): g for x, g in zip(wrt, grad(roots[0], wrt), strict=True)}
+        wrt = [node for node in arrays if node.is_float]
+        slopes = grad(roots[0], wrt, disconnected_inputs="ignore")
+        asked |= {(x, "grad"): g for x, g in zip(wrt, slopes, strict=True)}
     found = dict(zip(asked, _compute(list(asked.values()), values or {}), strict=True))
     boxes = {x: _box(x, found.get((x, "value")), found.get((x, "grad"))) for x in inputs}
     for node, note in notes.items():

@@ -33,10 +33,8 @@ def step_through(order: Sequence[Variable], values: dict[Variable, Array]) -> It
             yield node
 
 
-def all_values(
-    program: Program, arguments: Sequence[Any], roots: Sequence[Variable]
-) -> dict[Variable, Array]:
-    values = leaf_values(program, arguments)
+def computed(roots: Sequence[Variable], values: dict[Variable, Array]) -> dict[Variable, Array]:
+    """`values` of the leaves, extended to all that `roots` need."""
     for _ in step_through(in_order(roots), values):
         pass
     return values

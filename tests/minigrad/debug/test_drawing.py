@@ -26,6 +26,13 @@ def test_each_node_shows_its_value_and_gradient():
     }
 
 
+def test_a_scan_and_a_disconnected_node_can_be_drawn_with_gradients():
+    x = T.dvector("x")
+    totals, _ = mg.scan(lambda row, total: total + row, x, T.zeros((), "float64"))
+    svg = mg.draw(totals.sum() + mg.disconnected_grad(x * 2).sum(), {x: [1, 2]}, True).svg
+    assert "value [1, 3]" in svg and "grad [2, 1]" in svg and "grad [0, 0]" in svg
+
+
 def test_a_name_stays_text():
     name = "</text><script>&\"'\0"
     drawing = mg.draw(T.exp(T.vector(name)))

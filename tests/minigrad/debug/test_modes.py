@@ -47,6 +47,21 @@ def test_what_the_guard_lets_through():
     assert mg.function([X], T.exp(X), mode=only_nan)([30, 100])[1] == np.inf
 
 
+def test_the_guard_lets_through_the_gradient_of_an_unselected_branch():
+    slope = mg.grad(T.switch(X > 0, T.sqrt(X), 0).sum(), X)
+    assert mg.function([X], slope, mode="NanGuardMode")([-1, 0, 4]).tolist() == [0, 0, 0.25]
+
+
+def test_the_guard_names_the_op_and_the_step_within_a_scan():
+    def step(x, total):
+        return T.sqrt(total + x)
+
+    f = mg.function([X], mg.scan(step, X, T.zeros(()))[0][-1], mode="NanGuardMode")
+    assert f([4, 7]) == 3
+    with pytest.raises(mg.NanGuardError, match=r"(?s)^sqrt.* is -2 there.*return T.sqrt.*step 2 "):
+        f([4, 7, -5, 1])
+
+
 def test_the_default_mode_is_a_setting_and_an_unknown_one_is_refused():
     mg.config.mode = "NanGuardMode"
     with pytest.raises(mg.NanGuardError):
