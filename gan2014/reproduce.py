@@ -39,7 +39,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     option(
         "--out",
         metavar="DIR",
-        help="the run folder; default: runs/table1, with -tuned, -seedS and -quick added as they apply",
+        help="the run folder; default: runs/table1, plus -tuned, -seedS and -quick as they apply",
     )
     option(
         "--validation-only",
