@@ -41,19 +41,25 @@ def _join_sums(roots: Sequence[Variable]) -> list[Variable]:
     """a @ b + c @ d = [a c] @ [b; d]. This is the gradient of a weight that was used twice."""
     order = toposort(roots)
     uses = _uses(order, roots)
+    sums: set[Variable] = set()
+
+    def is_term(x: Variable, total: Variable) -> bool:
+        is_product = x in sums or (is_matrix_product(x) and all(map(_is_computed, x.inputs)))
+        return is_product and uses[x] == 1 and x.dims == total.dims
+
+    for node in order:
+        if applies(node.op, add) and all(is_term(x, node) for x in node.inputs):
+            sums.add(node)
+    whole_sums = sums.difference(*(node.inputs for node in sums))  # each is joined only once
     new: dict[Variable, Variable] = {}
     for node in order:
-        terms = [new[x] for x in node.inputs]
-        new[node] = node.with_inputs(terms)
-        if (
-            applies(node.op, add)
-            and all(uses[x] == 1 for x in node.inputs)
-            and all(is_matrix_product(term) and term.dims == node.dims for term in terms)
-            and all(_is_computed(x) for term in terms for x in term.inputs)
-        ):
-            lefts, rights = zip(*(term.inputs for term in terms), strict=True)
+        if node in whole_sums:
+            parts = toposort([node], lambda x: x.inputs if x in sums else ())
+            lefts, rights = zip(*(new[x].inputs for x in parts if x not in sums), strict=True)
             with built_at(node.origin):
                 new[node] = Dot()(_joined(lefts, 1), _joined(rights, 0))
+        elif node not in sums:
+            new[node] = node.with_inputs([new[x] for x in node.inputs])
     return [new[root] for root in roots]
 
 
