@@ -17,7 +17,9 @@ CACHES = {"elman-lengths-cold": "empty caches", "elman-lengths-warm": "full cach
 def seconds(runner: str) -> list[float]:
     """In a first process, and then in one that finds what the first compiled."""
     times = []
-    with measure.stored({"kind": "tutorial", "name": "elman", "sizes": {"lengths": LENGTHS}}) as path:
+    with measure.stored(
+        {"kind": "tutorial", "name": "elman", "sizes": {"lengths": LENGTHS}}
+    ) as path:
         for _ in CACHES:
             start = time.perf_counter()
             with closing(Worker(runner, path, cache=path.parent)) as worker:

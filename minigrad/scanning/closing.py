@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -10,9 +9,10 @@ import numpy as np
 from minigrad.graph import Constant, Program, SharedVariable, TensorType, Variable, toposort
 from minigrad.ops.indexing import Slice
 from minigrad.ops.shapes import values_of
-from minigrad.rewrite import RULES, rewrite
+from minigrad.rewrite import RULES, optimize, rewrite
+from minigrad.scanning.body import Body
 from minigrad.scanning.concrete import Repetition
-from minigrad.scanning.symbolic import Final, History, Pick, Scan
+from minigrad.scanning.symbolic import Final, History, Pick, Scan, shaped_body
 
 
 class _Wanted(NamedTuple):
@@ -72,53 +72,38 @@ def _close(
 ) -> tuple[Repetition, list[Variable], Mapping[_Wanted, int]]:
     """The op, its inputs, and where among its results each wanted one is."""
     assert isinstance(scan.op, Scan)
-    body, (steps,) = scan.op.body, values_of(scan.inputs[-1:])
-    inner = body.specialized(scan.inputs)
-    histories = [w for w in wanted if isinstance(w.pick, History)]
-    finals = [w for w in wanted if isinstance(w.pick, Final)]
-    program = _program(
-        inputs=tuple(inner[x] for x in [*body.rows, *body.fixed]),
-        states=tuple((inner[old], inner[new]) for old, new in body.states.items()),
-        outputs=tuple(inner[w.pick.inner] for w in histories),
-        kept=tuple(inner[w.pick.inner] for w in finals),
-    )
-    outer = {inner[leaf]: x for leaf, x in body.paired_with(scan.inputs).items()}
-    rows = {inner[row] for row in body.rows}
+    body, shaped, (steps,) = scan.op.body, shaped_body(scan), values_of(scan.inputs[-1:])
+    inner, picks = shaped.nodes, tuple(w.pick for w in wanted)
+    if picks not in shaped.programs:
+        shaped.programs[picks] = _step_program(body, inner, picks)
+    program = shaped.programs[picks]
 
     def room(x: Variable, *length: int) -> Variable:
         type = TensorType(x.dtype, len(length) + x.ndim)
         return Variable(type, x.name, dims=length + x.dims, origin=scan.origin)
 
+    histories = [w for w in wanted if isinstance(w.pick, History)]
     lengths = (1 if w.last_row_only else steps for w in histories)
     results = (*map(room, program.outputs, lengths), *map(room, program.shared))
-    op = Repetition(
-        program, steps, scan.op.backwards, sum(x in rows for x in program.inputs), results
-    )
-    places = [*histories, *program.shared]
-    positions = {w: places.index(w if w in histories else inner[w.pick.inner]) for w in wanted}
+    places = {result: at for at, result in enumerate([*histories, *program.shared])}
+    positions = {w: places[w if w in places else inner[w.pick.inner]] for w in wanted}
+    sequences = len({inner[row] for row in body.rows}.intersection(program.inputs))
+    outer = {inner[leaf]: x for leaf, x in body.paired_with(scan.inputs).items()}
+    op = Repetition(program, steps, scan.op.backwards, sequences, results)
     return op, [outer[x] for x in [*program.inputs, *program.shared]], positions
 
 
-@lru_cache(maxsize=256)
-def _program(
-    inputs: tuple[Variable, ...],
-    states: tuple[tuple[Variable, Variable], ...],
-    outputs: tuple[Variable, ...],
-    kept: tuple[Variable, ...],
-) -> Program:
-    """One step, with only the inputs and states that `outputs` and the `kept` states need.
-
-    It is the same object for any number of steps, so a back end compiles it once.
-    """
-    used = set(kept)
-    while True:
-        updates = {old: new for old, new in states if old in used}
-        results = close_scans([*outputs, *updates.values()])
-        used.update(toposort(results))
-        if sum(old in used for old, _ in states) == len(updates):
-            break
+def _step_program(body: Body, inner: Mapping[Variable, Variable], picks: Sequence[Pick]) -> Program:
+    """One step, with only the inputs and states that `picks` need."""
+    outputs = [inner[pick.inner] for pick in picks if isinstance(pick, History)]
+    finals = [inner[pick.inner] for pick in picks if isinstance(pick, Final)]
+    closed = close_scans([*outputs, *(inner[new] for new in body.states.values())])
+    after = dict(zip((inner[old] for old in body.states), closed[len(outputs) :], strict=True))
+    roots = [*closed[: len(outputs)], *finals]
+    used = set(toposort(roots, lambda x: [after[x]] if x in after else x.inputs))
+    updates = {old: new for old, new in after.items() if old in used}
     # To the compiler a state is a shared variable, and so is updated in place. Its value is the
     # scan's to hold.
     shared = {x: SharedVariable(np.zeros([0] * x.ndim, x.dtype), x.name) for x in updates}
-    program = Program([x for x in inputs if x in used], list(outputs), updates, shared)
-    return program.with_results(rewrite(results, RULES))
+    inputs = [inner[x] for x in [*body.rows, *body.fixed] if inner[x] in used]
+    return optimize(Program(inputs, closed[: len(outputs)], updates, shared))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 from itertools import accumulate
 from typing import Any
 
@@ -17,11 +17,6 @@ from minigrad.ops.kinds import Lowered
 
 def _bytes_in(x: Variable) -> int:
     return x.count * np.dtype(x.dtype).itemsize
-
-
-@lru_cache(maxsize=256)
-def _numpy_step(program: Program) -> Callable[..., list[Array]]:
-    return NumpyPlan(program).run
 
 
 @dataclass(frozen=True)
@@ -58,11 +53,15 @@ class Repetition(Lowered):
     def numpy_names(self) -> Mapping[str, Any]:
         return {"scan": self._run}
 
+    @cached_property
+    def _numpy_step(self) -> Callable[..., list[Array]]:
+        return NumpyPlan(self.program).run
+
     def _run(self, *operands: Array) -> Array:
         block = np.zeros(self.starts[-1], "uint8")
         places = zip(self.results, self.starts, strict=False)
         results = [np.ndarray(x.dims, x.dtype, block, start) for x, start in places]
-        step, inputs = _numpy_step(self.program), len(self.program.inputs)
+        step, inputs = self._numpy_step, len(self.program.inputs)
         sequences, fixed = operands[: self.sequences], operands[self.sequences : inputs]
         histories, states = results[: len(self.program.outputs)], list(operands[inputs:])
         for t in range(self.steps)[:: -1 if self.backwards else 1]:

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 from minigrad.autodiff.shortcuts import Shortcut
 from minigrad.graph import Constant, Dims, Op, TensorType, Variable, rebuild, toposort
 from minigrad.ops.elementwise import cast
 from minigrad.ops.shapes import Length, as_size, values_of
 from minigrad.rewrite.specialize import Provisional
-from minigrad.scanning.body import Body, placeholder
+from minigrad.scanning.body import Body, ShapedBody, placeholder
 
 
 @dataclass(frozen=True)
@@ -33,7 +34,7 @@ class Scan(Provisional):
         for sequence in inputs[: len(self.body.rows)]:
             if sequence.dims[0] < steps:
                 raise ValueError(f"n_steps is {steps}, but a sequence has {sequence.dims[0]} rows")
-        self.body.specialized(inputs)
+        self.body.shaped(inputs)
         return ()
 
     def grad(self, node: Variable, g: Variable) -> Sequence[Variable | None]:
@@ -63,9 +64,7 @@ class Pick(Op):
         return self.inner.type
 
     def dims(self, *inputs: Variable) -> Dims:
-        (scan,) = inputs
-        assert isinstance(scan.op, Scan)
-        return scan.op.body.specialized(scan.inputs)[self.inner].dims
+        return shaped_body(inputs[0]).nodes[self.inner].dims
 
     def grad(self, node: Variable, g: Variable) -> list[Variable]:
         return [_Share(self)(g)]
@@ -98,10 +97,22 @@ class _Share(Op):
         return TensorType("float32", 0)
 
 
+_shaped_bodies: WeakKeyDictionary[Variable, ShapedBody] = WeakKeyDictionary()
+
+
+def shaped_body(scan: Variable) -> ShapedBody:
+    """Remembered, since each of a scan's many results asks."""
+    assert isinstance(scan.op, Scan)
+    if scan not in _shaped_bodies:
+        _shaped_bodies[scan] = scan.op.body.shaped(scan.inputs)
+    return _shaped_bodies[scan]
+
+
 def history(scan: Variable, inner: Variable) -> Variable:
     assert isinstance(scan.op, Scan)
-    rows = scan.op.body.rows
-    return scan.inputs[rows.index(inner)] if inner in rows else History(inner)(scan)
+    body = scan.op.body
+    is_row = inner in body.leaves and body.leaves[inner] < len(body.rows)
+    return scan.inputs[body.leaves[inner]] if is_row else History(inner)(scan)
 
 
 def make_scan(
