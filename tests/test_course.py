@@ -73,6 +73,15 @@ def test_cuda_listings(chapter, cuda_harness):
         assert run_chapter(ROOT / f"docs/course/{chapter}.rst")["HAS_GPU"]
 
 
+def test_the_cuda_harness_would_catch_a_lost_barrier(cuda_harness, tmp_path):
+    page = (ROOT / "docs/course/tiled-product.rst").read_text(encoding="utf-8")
+    faulty = page.replace("__syncthreads();  // the tiles are used up", "")
+    faulty = faulty.replace("product", "faulty")  # NVRTC is given all kernels together
+    (tmp_path / "faulty.rst").write_text(faulty, encoding="utf-8")
+    with cuda_harness.stand_in(), pytest.raises(AssertionError, match="a race"):
+        run_chapter(tmp_path / "faulty.rst")
+
+
 @pytest.mark.parametrize("name", ["backprop", "gpu"])
 def test_notebook_is_current_and_runs(name, no_gpu):
     run_notebook(name)

@@ -8,9 +8,11 @@ import numpy as np
 from minigrad.autodiff.gradient import backpropagate
 from minigrad.errors import GradientError
 from minigrad.functions import function
-from minigrad.graph import TensorType, Variable
+from minigrad.graph import Dims, TensorType, Variable
 from minigrad.graph.types import Array
 from minigrad.ops.elementwise import cast
+
+_RESULTS_TRIED = 100
 
 
 def verify_grad(
@@ -46,18 +48,31 @@ def verify_grad(
     shape = forward(*point).shape
     weightings = [np.asarray(rng.uniform(0.5, 1.5, shape)) for _ in range(n_tests)]
     symbolic = [backward(*point, weighting) for weighting in weightings]
+
+    def mismatch(claimed: float, numeric: float) -> str:
+        if abs(claimed - numeric) <= abs_tol + rel_tol * abs(numeric):
+            return ""
+        return f"is {claimed:.9g}, but finite differences give {numeric:.9g}"
+
+    def unweighted(column: int, element: Dims, slope: Array) -> str:
+        """The same failure for one element of the result, whose slope can be checked by hand."""
+        for steepest in np.argsort(-np.abs(slope), axis=None)[:_RESULTS_TRIED]:
+            alone = np.zeros(shape)
+            alone.flat[steepest] = 1
+            if text := mismatch(backward(*point, alone)[column][element], slope.flat[steepest]):
+                place = tuple(map(int, np.unravel_index(steepest, shape)))
+                return f"{text}, for element {place} of the result" if shape else text
+        return ""
+
     for column, at in enumerate(checked):
         if (found := symbolic[0][column].shape) != point[at].shape:
             raise GradientError(f"input {at} has shape {point[at].shape}, its gradient {found}")
         for element in np.ndindex(point[at].shape):
             slope = _slope(lambda: forward(*point), point[at], element, eps)
             for weighting, gradient in zip(weightings, symbolic, strict=True):
-                numeric, claimed = float((slope * weighting).sum()), gradient[column][element]
-                if not abs(claimed - numeric) <= abs_tol + rel_tol * abs(numeric):
-                    raise GradientError(
-                        f"the gradient of input {at} at element {element} is {claimed:.9g}, "
-                        f"but finite differences give {numeric:.9g}"
-                    )
+                if text := mismatch(gradient[column][element], (slope * weighting).sum()):
+                    text = unweighted(column, element, slope) or f"{text}, with the result weighted"
+                    raise GradientError(f"the gradient of input {at} at element {element} {text}")
 
 
 def _slope(run: Callable[[], Array], x: Array, element: tuple[int, ...], eps: float) -> Array:

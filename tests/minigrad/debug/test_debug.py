@@ -14,7 +14,7 @@ def test_verify_grad_passes_a_right_gradient(backend, rng):
 @pytest.mark.parametrize(
     "slope, message",
     [
-        (lambda x: 2.001 * x, r"input 1 at element \(0,\)"),
+        (lambda x: 2.001 * x, r"input 1 at element \(0,\) is 2.001, .* give 2, .*\(1, 0\)"),
         (lambda x: T.switch(x > 2.5, 0, 2 * x), r"element \(2,\) is 0, but finite differences"),
         (lambda x: x * np.nan, "is nan"),
         (lambda x: 2 * x[:, None], "has shape"),
@@ -24,6 +24,12 @@ def test_verify_grad_catches_a_wrong_one(slope, message):
     square = ScalarFunction("square", "{0} * {0}", "{0} * {0}", lambda g, y, x: [g * slope(x)])
     with pytest.raises(mg.GradientError, match=message):
         mg.verify_grad(lambda a, x: T.stack([a, square(x)]), [np.ones(3), [1.0, 2, 3]])
+
+
+def test_verify_grad_catches_a_rule_that_ignores_the_incoming_gradient():
+    square = mg.scalar_op(T.sqr, lambda g, y, x: [2 * x])
+    with pytest.raises(mg.GradientError, match="with the result weighted"):
+        mg.verify_grad(square, [3.0])
 
 
 def test_verify_grad_refuses_a_check_that_could_not_fail():
