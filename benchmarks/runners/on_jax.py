@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 
 import gan2014
-from benchmarks.runners import Arrays, Job, Problem, formulas
+from benchmarks.runners import Arrays, Job, Problem, formulas, lenet
 from benchmarks.runners.formulas import DROPOUT, LAYERS, NOISE, PARZEN_BLOCK
 
 jax.config.update("jax_default_matmul_precision", "highest")  # A GPU would use TF32.
@@ -150,3 +150,6 @@ def parzen(problem: Problem, device: str = "cpu") -> Job:
         return formulas.parzen_densities(list(np.asarray(sums(*arrays))), problem)
 
     return Job(score, score)
+
+
+tutorial = lenet.in_jax  # The only one that is timed beside JAX.

@@ -10,7 +10,7 @@ import torch
 import torch.nn.functional as F
 
 import gan2014
-from benchmarks.runners import Arrays, Job, Problem, formulas
+from benchmarks.runners import Arrays, Job, Problem, formulas, lenet
 from benchmarks.runners.formulas import DROPOUT, LAYERS, NOISE, PARZEN_BLOCK
 
 torch.set_flush_denormal(True)  # Before any thread starts, so that all of them inherit it.
@@ -199,3 +199,6 @@ def parzen(problem: Problem, compiled: bool = False, device: str = "cpu") -> Job
         return formulas.parzen_densities([part.cpu().numpy() for part in parts], problem)
 
     return Job(score, score)
+
+
+tutorial = lenet.in_torch  # The only one that is timed beside PyTorch.

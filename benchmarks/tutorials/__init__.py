@@ -20,7 +20,7 @@ import numpy as np
 
 from benchmarks.runners import Arrays, Job, Problem
 
-NAMES = ["softmax_regression", "mlp", "autoencoder", "gradient_penalty", "rbm", "elman"]
+NAMES = ["softmax_regression", "mlp", "lenet", "autoencoder", "gradient_penalty", "rbm", "elman"]
 CHECKED_STEPS = 4
 
 

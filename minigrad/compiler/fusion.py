@@ -7,6 +7,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 
+from minigrad.compiler.layout import FEWEST_AXES
 from minigrad.compiler.ordering import dependencies, reorder
 from minigrad.graph import toposort
 from minigrad.ir import Buffer, Load, Loop, Product, Role, Step, flat_index, loop_index
@@ -42,8 +43,11 @@ def fuse_loops(steps: Sequence[Step]) -> list[Step]:
     touched: dict[Buffer, deque[_Group]] = defaultdict(lambda: deque(maxlen=_SIBLINGS_TRIED))
     for step in steps:
         producers = [groups[needed].current() for needed in needs[step]]
+        if (host := _host_for(step, producers, writers)) is not None:
+            groups[step] = host
+            continue
         group = groups[step] = _Group(step)
-        swept = _swept_buffers(step)
+        swept = [buffer for buffer in _swept_buffers(step) if _is_whole(buffer, step, writers)]
         siblings = [other.current() for buffer in swept for other in touched[buffer]]
         for other in dict.fromkeys(producers + siblings):
             if not other.sealed and (merged := _merge(other.step, group.step, writers)):
@@ -57,6 +61,26 @@ def fuse_loops(steps: Sequence[Step]) -> list[Step]:
     # From the last step back, so that each runs just before it is needed.
     roots = [group for group in groups.values() if not group.merged_into and not group.sealed]
     return [group.step for group in toposort(roots, lambda group: group.needs)]
+
+
+def _host_for(step: Step, producers: list[_Group], writers: Counter[Buffer]) -> _Group | None:
+    """Even a sealed group can take a step that needs nothing new, such as where its maxima were.
+
+    That makes for more kinds of kernel, so it is kept for images, which are costly to read twice.
+    """
+    if not isinstance(step, Loop) or len(step.parallel) < FEWEST_AXES:
+        return None
+    for host in producers:
+        needs_nothing_new = host.sealed and set(producers) <= {host, *host.needs}
+        if needs_nothing_new and (merged := _merge(host.step, step, writers)):
+            host.step = merged
+            return host
+    return None
+
+
+def _is_whole(buffer: Buffer, step: Step, writers: Counter[Buffer]) -> bool:
+    """False for the pieces of a long concatenation, which have no data in common."""
+    return writers[buffer] <= 2 or buffer not in step.writes
 
 
 def _swept_buffers(step: Step) -> list[Buffer]:

@@ -5,10 +5,12 @@ of fusion; `fusion` does the rest.
 """
 
 from collections import Counter
+from dataclasses import replace
 from operator import attrgetter
 
+from minigrad.compiler import layout
 from minigrad.compiler.schedule import Schedule
-from minigrad.graph import Constant, Program, Variable, toposort
+from minigrad.graph import Constant, Dims, Program, Variable, toposort
 from minigrad.ir import (
     Axis,
     Buffer,
@@ -21,9 +23,11 @@ from minigrad.ir import (
     Role,
     Step,
     Store,
+    affine,
     flat_index,
     loop_index,
 )
+from minigrad.ops.elementwise import Cast
 from minigrad.ops.kinds import Lowered, Selection
 
 _RECOMPUTE_COST = 1
@@ -36,11 +40,13 @@ def lower(program: Program, inline: bool) -> Schedule:
     build = _Builder()
     inputs = [build.allocate(x, Role.INPUT) for x in program.inputs]
     shared = {build.allocate(x, Role.SHARED): s for x, s in program.shared.items()}
-    order = toposort(program.results, attrgetter("operands"))
-    stored = _choose_stored(order, set(program.results), inline)
+    order, results = toposort(program.results, attrgetter("operands")), set(program.results)
+    stored = _choose_stored(order, results, inline)
     for node in order:
-        if node in stored:
+        if node in results:
             build.stored(node)
+        elif node in stored:
+            build.store_in_any_order(node)
 
     outputs = [build.claim(x, Role.OUTPUT) for x in program.outputs]
     updates, resized = {}, {}
@@ -56,12 +62,20 @@ def _is_view(node: Variable) -> bool:
     return isinstance(node.op, Selection) and node.op.is_view
 
 
+def _widens_index(node: Variable) -> bool:
+    """For images, whose size makes it worth storing the narrow one and casting at each use."""
+    return node.op == Cast("int64") and not node.inputs[0].is_float and not _is_small(node)
+
+
 def _choose_stored(order: list[Variable], results: set[Variable], inline: bool) -> set[Variable]:
     reads: Counter[Variable] = Counter()  # of each element: once, or more than once
     for node in reversed(order):
         for x in dict.fromkeys(node.operands):
-            through_view = reads[node] if _is_view(node) and node not in results else 1
-            reads[x] += 2 if node.count > x.count else through_view
+            passes_on = (_is_view(node) or _widens_index(node)) and node not in results
+            through_view = reads[node] if passes_on else 1
+            # Windows that overlap a little read only a few elements twice.
+            grows = node.count > x.count * (1.5 if isinstance(node.op, Selection) else 1)
+            reads[x] += 2 if grows else through_view
 
     stored = set()
     cost: Counter[Variable] = Counter()
@@ -89,6 +103,8 @@ class _Builder:
         self.buffers: dict[Variable, Buffer] = {}
         self._formulas: dict[tuple[Variable, Index], Expr] = {}
         self._claimed: set[Buffer] = set()
+        self._transposed: dict[Variable, tuple[Buffer, Dims]] = {}  # with their strides
+        self._last_order: dict[int, layout.Order] = {}
 
     def emit(self, step: Step) -> None:
         is_empty = isinstance(step, Loop) and 0 in step.parallel + step.reduced * step.scatter
@@ -107,32 +123,82 @@ class _Builder:
             return Literal.of(variable.value, variable.dtype)
         if variable in self.buffers or not isinstance(variable.op, Lowered):
             return Load(self.stored(variable), flat_index(index, variable.dims))
+        if variable in self._transposed:
+            return _load(*self._transposed[variable], index)
         if (variable, index) not in self._formulas:
             self._formulas[variable, index] = variable.op.element(variable, index, self)
         return self._formulas[variable, index]
 
     def stored(self, variable: Variable) -> Buffer:
         if variable not in self.buffers:
-            if isinstance(variable.op, Lowered):
+            if variable in self._transposed:
+                extents, index = loop_index(variable.dims)
+                value, at = self.read(variable, index), flat_index(index, variable.dims)
+                self.emit(Loop(extents, (), (Store(self.allocate(variable), at, value),)))
+            elif isinstance(variable.op, Lowered):
                 variable.op.lower(variable, self)
             else:
                 assert isinstance(variable, Constant), f"{variable} cannot be compiled"
                 self.allocate(variable, Role.CONSTANT)
         return self.buffers[variable]
 
+    def store_in_any_order(self, variable: Variable) -> None:
+        """Like `stored`, but an array that one loop makes is laid out as its operands are."""
+        if variable in self.buffers or variable in self._transposed:
+            return
+        start, buffer = len(self.steps), self.stored(variable)
+        writers = [step for step in self.steps[start:] if buffer in step.writes]
+        loop = self.steps[-1] if writers and writers == self.steps[-1:] else None
+        if not isinstance(loop, Loop) or all(map(_is_small, [variable, *variable.operands])):
+            return
+        if swept := layout.operand_order(loop, reduced=True):
+            loop = self.steps[-1] = layout.reorder_axes(loop, swept, reduced=True)
+        extents, index = loop_index(variable.dims)
+        if _is_small(variable) or [s.index for s in loop.stores] != [
+            flat_index(index, variable.dims)
+        ]:
+            return
+        # With no operand to follow, as in a random mask, the last array's order is a fair guess.
+        order = layout.operand_order(loop, reduced=False) or self._last_order.get(len(extents))
+        if not order:
+            return
+        strides, self._last_order[len(extents)] = layout.strides_in(order, variable.dims), order
+        if (at := _load(buffer, strides, index).index) is not loop.stores[0].index:
+            loop = replace(loop, stores=(replace(loop.stores[0], index=at),))
+            self.steps[-1] = layout.reorder_axes(loop, order, reduced=False)
+            self._transposed[variable] = self.buffers.pop(variable), strides
+
+    def reshaped(self, variable: Variable, dims: Dims, index: Index) -> Expr:
+        if not _is_small(variable) and variable.count:
+            if not _is_view(variable):
+                self.store_in_any_order(variable)
+            if (found := self._in_memory(variable)) and (
+                strides := layout.reshaped_strides(variable.dims, found.strides, dims)
+            ):
+                return _load(found.buffer, strides, index, found.offset)
+        return Load(self.stored(variable), flat_index(index, dims))
+
+    def _in_memory(self, variable: Variable) -> Matrix | None:
+        """Where `variable` lies, with any number of axes, if it is a view of some buffer."""
+        index = loop_index(variable.dims)[1]
+        load = self.read(variable, index)
+        if not (isinstance(load, Load) and all(isinstance(t, Axis) for t in load.index.inputs)):
+            return None
+        strides = tuple(sum(map(load.index.stride, at.inputs)) for at in index)
+        return Matrix(load.buffer, load.index.offset, variable.dims, strides)
+
     def matrix(self, variable: Variable) -> Matrix:
         source = variable
-        while _is_view(source) and source not in self.buffers:
+        while _is_view(source) and source not in self.buffers and _is_small(source):
             source = source.inputs[0]
-        if source.count >= variable.count:
+        if source.count >= variable.count and _is_small(source):
             self.stored(source)
             self._formulas.clear()  # some would now compute again what can be loaded
         rows, columns = variable.dims
-        element = self.read(variable, loop_index(variable.dims)[1])
-        if isinstance(element, Load) and all(isinstance(t, Axis) for t in element.index.inputs):
-            down, across = (element.index.stride(Axis(axis, False)) for axis in (0, 1))
+        if found := self._in_memory(variable):
+            down, across = found.strides
             if (across == 1 and down >= columns) or (down == 1 and across >= rows):
-                return Matrix(element.buffer, element.index.offset, variable.dims, (down, across))
+                return found
         return Matrix(self.stored(variable), 0, variable.dims, (columns, 1))
 
     def claim(self, variable: Variable, role: Role) -> Buffer:
@@ -144,6 +210,15 @@ class _Builder:
         buffer.role = role
         self._claimed.add(buffer)
         return buffer
+
+
+def _is_small(node: Variable) -> bool:
+    return node.ndim < layout.FEWEST_AXES
+
+
+def _load(buffer: Buffer, strides: Dims, index: Index, offset: int = 0) -> Load:
+    terms = (at * stride for at, stride in zip(index, strides, strict=True))
+    return Load(buffer, sum(terms, affine(offset)))
 
 
 def copy_loop(source: Buffer, destination: Buffer) -> Loop:

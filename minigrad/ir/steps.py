@@ -196,6 +196,9 @@ class Builder(Protocol):
     def stored(self, variable: Variable) -> Buffer:
         """The buffer that holds `variable`, which is computed now if it was only a formula."""
 
+    def reshaped(self, variable: Variable, dims: Dims, index: Index) -> Expr:
+        """One element of `variable` seen in another shape. It is put in memory for this."""
+
     def matrix(self, variable: Variable) -> Matrix:
         """`variable` as an operand of a product. Transposes and slices are not copied."""
 

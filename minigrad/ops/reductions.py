@@ -61,14 +61,17 @@ class Reduce(Lowered):
         return tuple(n for axis, n in enumerate(inputs[0].dims) if axis not in self.axes)
 
     def cost(self, node: Variable) -> int | None:
-        x = node.inputs[0]
-        if self.axes == (x.ndim - 1,) and x.ndim > 1 and 0 < x.dims[-1] <= SMALL_GROUP:
-            return x.dims[-1]
+        x, axis = node.inputs[0], self.axes[0]
+        # Images are grouped by channel, which is not their last axis.
+        is_group = len(self.axes) == 1 and axis > 0 and (axis == x.ndim - 1 or x.ndim > 4)
+        if is_group and 0 < x.dims[axis] <= SMALL_GROUP:
+            return x.dims[axis]
         return None
 
     def element(self, node: Variable, index: Index, build: Builder) -> Expr:
-        x = node.inputs[0]
-        group = [build.read(x, (*index, affine(member))) for member in range(x.dims[-1])]
+        x, (axis,) = node.inputs[0], self.axes
+        members = map(affine, range(x.dims[axis]))
+        group = [build.read(x, (*index[:axis], at, *index[axis:])) for at in members]
         return reduce(lambda a, b: Apply(self.code, node.dtype, (a, b)), group)
 
     def lower(self, node: Variable, build: Builder) -> None:
@@ -192,7 +195,8 @@ class Position(Lowered):
         reached = scalars.eq(x, expand_dims(self.extreme(x), axes))
         if x.is_float:
             reached |= scalars.neq(x, x)
-        dtype = "int32" if x.dims[axes[0]] < 2**31 else "int64"
+        length = x.dims[axes[0]]
+        dtype = "int8" if x.ndim > 4 and length < 2**7 else "int32" if length < 2**31 else "int64"
         at = cast(_positions_along(x, axes[0]), dtype)
         return cast(Min(axes)(scalars.switch(reached, at, np.iinfo(dtype).max)), "int64")
 

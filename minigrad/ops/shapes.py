@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from minigrad.graph import Constant, Dims, Op, TensorType, Variable
 from minigrad.graph.origin import current_origin
-from minigrad.ir import Builder, Expr, Index, Load, affine, flat_index
+from minigrad.ir import Builder, Expr, Index, affine, flat_index
 from minigrad.ops.elementwise import Cast, as_variable, broadcast_index, cast
 from minigrad.ops.kinds import Lowered, Selection
 
@@ -212,7 +212,7 @@ class Reshape(Selection):
                 stop += 1
             if math.prod(node.dims[start:stop]) != length:
                 # Merged axes would take a division to undo. In memory they need nothing.
-                return Load(build.stored(x), flat_index(index, node.dims))
+                return build.reshaped(x, node.dims, index)
             source.append(flat_index(index[start:stop], node.dims[start:stop]))
             start = stop
         return build.read(x, tuple(source))

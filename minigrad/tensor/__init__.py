@@ -25,7 +25,7 @@ from minigrad.ops.shapes import (
 )
 from minigrad.ops.softmax import logsumexp
 from minigrad.ops.subscripts import getitem, inc_subtensor, set_subtensor
-from minigrad.tensor import extra_ops, nnet, shared_randomstreams, variables as _variables
+from minigrad.tensor import extra_ops, nnet, shared_randomstreams, signal, variables as _variables
 from minigrad.tensor.arrays import (
     alloc, diag, diagonal, eye, fill, full_like, identity_like, patternbroadcast, repeat, roll,
     shape_padleft, shape_padright, squeeze, stack, swapaxes, take, tile, tril, triu,

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, log_softmax
 
 from benchmarks.tutorials import fixed_uniform, load
@@ -52,3 +53,25 @@ def test_a_step_descends_the_cost(cost, rng):
         above, below = (cost(x, y, **before | {name: start + s * nudge}) for s in (1, -1))
         gradient = (start - state[name].get_value()) / program.RATE
         assert (gradient * nudge).sum() == pytest.approx((above - below) / 2, rel=5e-3), name
+
+
+def lenet(x, y, w1, b1, w2, b2, w3, b3, w4, b4):
+    for w, b in (w1, b1), (w2, b2):
+        patches = sliding_window_view(x, (5, 5), (2, 3))
+        x = np.einsum("ncyxij,ocij->noyx", patches, w[..., ::-1, ::-1])
+        pooled = sliding_window_view(x, (2, 2), (2, 3))[:, :, ::2, ::2].max((4, 5))
+        x = np.tanh(pooled + b[:, None, None])
+    return misfit(np.tanh(x.reshape(len(x), -1) @ w3 + b3) @ w4 + b4, y)
+
+
+def test_lenet_descends_its_cost(rng):
+    program = load("lenet")
+    step, state = program.build(filters=(2, 3), hidden=4, batch=BATCH)
+    before = {name: x.get_value().astype(float) for name, x in state.items()}
+    x, y = (array[BATCH : 2 * BATCH] for array in program.data(BATCH))
+    assert step(1) == pytest.approx(lenet(x, y, **before), rel=1e-5)
+    for name, start in before.items():
+        nudge = 1e-8 * rng.normal(size=start.shape)
+        above, below = (lenet(x, y, **before | {name: start + s * nudge}) for s in (1, -1))
+        gradient = (start - state[name].get_value()) / program.RATE
+        assert (gradient * nudge).sum() == pytest.approx((above - below) / 2, 5e-3, 0), name

@@ -1,6 +1,7 @@
-"""Activations and losses for neural networks."""
+"""Activations, losses and convolution for neural networks."""
 
 from minigrad.absent import explain_absence
+from minigrad.ops.convolution import conv2d, conv2d_transpose
 from minigrad.ops.scalars import sigmoid, softplus
 from minigrad.ops.softmax import logsoftmax, softmax
 from minigrad.tensor.nnet.activations import elu, hard_sigmoid, relu, selu, softsign
@@ -13,6 +14,8 @@ from minigrad.tensor.nnet.losses import (
 __all__ = [
     "binary_crossentropy",
     "categorical_crossentropy",
+    "conv2d",
+    "conv2d_transpose",
     "elu",
     "hard_sigmoid",
     "logsoftmax",

@@ -13,6 +13,7 @@ from minigrad.graph import Op
 from minigrad.ops import scalars
 from minigrad.ops.elementwise import Elementwise, ScalarFunction
 from tests.minigrad.helpers import assert_same, inputs_like
+from tests.minigrad.ops.test_convolution import SMALL_SHAPES, small_network
 
 pytest.importorskip("hypothesis")
 from hypothesis import given, settings
@@ -182,7 +183,8 @@ def test_no_rule_goes_unchecked(monkeypatch):
         return chain_rule(node, *rest)
 
     monkeypatch.setattr(sweep, "_chain_rule", spy)
-    for f, shapes in [*(case(TYPICAL) for case in CASES.values()), (_through_float32, [(2,)])]:
+    elsewhere = [(_through_float32, [(2,)]), (small_network, SMALL_SHAPES)]
+    for f, shapes in [*(case(TYPICAL) for case in CASES.values()), *elsewhere]:
         gradient_of(gradient_of(f))(*inputs_like(*map(np.zeros, shapes)))
 
     ops = {op for op in _concrete_ops() - {Elementwise} if op.grad is not Op.grad}

@@ -1,0 +1,5 @@
+"""Theano's place for pooling."""
+
+from minigrad.tensor.signal import pool
+
+__all__ = ["pool"]
