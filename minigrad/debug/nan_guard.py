@@ -13,6 +13,8 @@ from minigrad.functions.modes import Mode
 from minigrad.graph import Constant, Program, Variable, toposort
 from minigrad.graph.types import Array
 from minigrad.ops.elementwise import applies
+from minigrad.ops.kinds import Selection
+from minigrad.ops.reductions import Extreme
 from minigrad.ops.scalars import isinf, isnan, switch
 from minigrad.scanning.concrete import Repetition, Result
 
@@ -64,7 +66,7 @@ class NanGuardMode(Mode):
     def _culprit(self, results: list[Variable], values: Values) -> Variable | None:
         """The first bad value that reaches a result, or that an op hides, as a comparison would."""
         flags = {x: self._flagged(v) for x, v in values.items() if x.is_float and not _is_meant(x)}
-        bad = {node for node, flagged in flags.items() if flagged.any()}
+        bad: set[Variable] = set()
 
         def sources(node: Variable) -> list[Variable]:
             if applies(node.op, isnan) or applies(node.op, isinf):
@@ -75,6 +77,11 @@ class NanGuardMode(Mode):
                 return [x for x, selected in branches if x in bad and np.any(flags[x] & selected)]
             return [x for x in node.operands if x in bad]
 
+        for node, flagged in flags.items():
+            # An op that only picks values makes none: its infinities are padding, or a mask.
+            picks = isinstance(node.op, Selection | Extreme) or applies(node.op, switch)
+            if flagged.any() and (sources(node) or not picks):
+                bad.add(node)
         hidden = [x for node in values if node not in bad for x in sources(node)]
         counted = set(toposort([*hidden, *bad.intersection(results)], sources))
         return next((node for node in values if node in counted), None)

@@ -43,6 +43,8 @@ def test_what_the_guard_lets_through():
     harmless = [T.switch(X > 0, 2 * T.log(X), 0), T.log(T.nnet.sigmoid(X)), T.maximum(X, -np.inf)]
     found = mg.function([X], harmless, mode="NanGuardMode")([-500])
     assert np.array_equal(found, [[0], [-500], [-500]])
+    masked = mg.function([X], T.switch(X > 0, X, -np.inf)[::-1].max(), mode="NanGuardMode")
+    assert masked([-1, 2]) == 2 and masked([-1]) == -np.inf
     only_nan = mg.NanGuardMode(inf_is_error=False, big_is_error=False)
     assert mg.function([X], T.exp(X), mode=only_nan)([30, 100])[1] == np.inf
 
