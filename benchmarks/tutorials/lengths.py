@@ -1,6 +1,7 @@
 """Time the Elman network from process start through one step at each of 100 lengths."""
 
 import argparse
+import signal
 import sys
 import time
 from contextlib import closing
@@ -33,6 +34,7 @@ def main() -> None:
     parser.add_argument("--runners", nargs="+", choices=RUNNERS, default=RUNNERS)
     parser.add_argument("--out", type=Path, metavar="FILE", help="a JSON file; other figures stay")
     options = parser.parse_args()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # Leave no stopped worker behind.
     stored = report.load(options.out) if options.out else {}
     values = {name: stored.get(name, {}).get("values", {}) for name in CACHES}
     for runner in options.runners:

@@ -1,4 +1,4 @@
-"""`scan`: a loop inside a graph. Nothing else depends on this folder, so a first reading skips it.
+"""`scan`: a loop inside a graph. A first reading of the engine can skip this folder.
 
 `interface` calls the user's step function once, on placeholders. `symbolic` cuts what it built out
 of the graph, and `gradient` runs that backwards as another scan. Once shapes are known, `closing`
