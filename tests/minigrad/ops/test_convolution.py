@@ -6,6 +6,7 @@ import scipy.signal
 
 import minigrad as mg
 import minigrad.tensor as T
+from minigrad.ops.windows import AddWindows, Sliding
 from minigrad.tensor.nnet import conv2d, conv2d_transpose
 from minigrad.tensor.signal.pool import pool_2d
 from tests.minigrad.helpers import assert_same, inputs_like, run
@@ -139,6 +140,17 @@ def test_each_back_end_computes_what_was_checked(backend, rng):
         return [y, *mg.grad(T.sqr(y).sum(), xs)]
 
     assert_same(run(formula, *arrays), run(formula, *arrays, backend="numpy"))
+
+
+@settings(max_examples=60)
+@given(
+    st.builds(Sliding, *[st.integers(1, 4)] * 3, st.integers(0, 5)), pairs(0, 6), st.integers(0, 1)
+)
+def test_kernels_add_up_windows_as_numpy_does(sliding, lengths, axis):
+    count, length = lengths
+    windows = np.random.default_rng(0).normal(size=(count, 2, sliding.size)).swapaxes(0, axis)
+    node = AddWindows(axis, sliding)(T.constant(windows), T.constant(length))
+    assert_same(node.op.expand(node).eval(), node.eval())
 
 
 def small_network(x, w):
