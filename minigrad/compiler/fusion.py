@@ -8,7 +8,7 @@ from collections.abc import Sequence, Set
 from dataclasses import dataclass, field, replace
 
 from minigrad.compiler.layout import FEWEST_AXES
-from minigrad.compiler.ordering import dependencies, reorder
+from minigrad.compiler.ordering import dependencies, readers_of, reorder
 from minigrad.graph import toposort
 from minigrad.ir import Buffer, Load, Loop, Product, Role, Step, flat_index, loop_index
 
@@ -118,10 +118,7 @@ def attach_epilogues(steps: Sequence[Step], kept: Set[Buffer]) -> list[Step]:
 
     A weight's gradient then goes from cache into the update, and never exists as a whole.
     """
-    readers: dict[Buffer, set[Step]] = defaultdict(set)
-    for step in steps:
-        for buffer in step.reads:
-            readers[buffer].add(step)
+    readers = readers_of(steps)
     new: dict[Step, Step | None] = {}
     for step in steps:
         if not isinstance(step, Product) or len(readers[step.result]) != 1:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from minigrad.compiler.copies import without_self_copies
 from minigrad.compiler.lowering import copy_loop
-from minigrad.compiler.ordering import reorder
+from minigrad.compiler.ordering import readers_of, reorder
 from minigrad.ir import Buffer, Loop, Product, Role, Step
 from minigrad.ir.steps import can_fail
 
@@ -37,10 +37,7 @@ def update_in_place(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> 
 
 def _updates_after_reads(steps: Sequence[Step], updates: Mapping[Buffer, Buffer]) -> list[Step]:
     """Run each update as soon as it is safe, while the old value is still in cache."""
-    readers: dict[Buffer, set[Step]] = defaultdict(set)
-    for step in steps:
-        for buffer in step.reads:
-            readers[buffer].add(step)
+    readers = readers_of(steps)
     failing = set([step for step in steps if can_fail(step)][-_FAILURES_AWAITED:])
     old_value = {new: old for old, new in updates.items()}
     after = {

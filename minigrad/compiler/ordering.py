@@ -20,6 +20,14 @@ def dependencies(steps: Sequence[Step]) -> dict[Step, list[Step]]:
     return needs
 
 
+def readers_of(steps: Sequence[Step]) -> dict[Buffer, set[Step]]:
+    readers: dict[Buffer, set[Step]] = defaultdict(set)
+    for step in steps:
+        for buffer in step.reads:
+            readers[buffer].add(step)
+    return readers
+
+
 def reorder(
     steps: Sequence[Step],
     priority: Callable[[Step], int],

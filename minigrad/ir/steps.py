@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol
 
-from minigrad.graph import Dims, Origin, Program, Variable, toposort
+from minigrad.graph import Dims, Program, Variable, toposort
 from minigrad.ir.expressions import (
     Affine,
     Axis,
@@ -180,11 +180,6 @@ Lap = Callable[[tuple[Step, ...]], None]
 
 def can_fail(step: Step) -> bool:
     return isinstance(step, HostCall | Repeat) or (isinstance(step, Loop) and bool(step.checks))
-
-
-def origins(step: Step) -> list[Origin]:
-    """The user's lines whose results a step stores."""
-    return list(dict.fromkeys(buffer.variable.origin for buffer in step.writes))
 
 
 class Builder(Protocol):

@@ -35,39 +35,39 @@ def scan_gradient(
     found = dict(zip(wrt, backpropagate(seeds, wrt), strict=True))
 
     next_states = {g: found[state] for state, g in carried.items()}
-    stacked = [found[row] for row in body.rows if row in involved]
-    totals = {weight: placeholder(weight) for weight in body.fixed if weight in involved}
-    products: list[tuple[Variable, int]] = []
-    for weight, total in totals.items():
-        initial[total], next_states[total] = zeros_like(outer[weight]), total
+    rows = {row: found[row] for row in body.rows if row in involved}
+    totals: dict[Variable, Variable] = {}
+    products: list[tuple[Variable, Variable, Variable]] = []
+    for weight in (x for x in body.fixed if x in involved):
         for term in _terms(found[weight]):
             if isinstance(term.op, Dot):  # one long product afterwards beats a thin one each step
-                products.append((weight, len(stacked)))
-                stacked += [_transposed(term.inputs[0]), term.inputs[1]]
-            else:
-                next_states[total] = _added(next_states[total], term)
+                products.append((weight, _transposed(term.inputs[0]), term.inputs[1]))
+                continue
+            if weight not in totals:
+                total = totals[weight] = placeholder(weight)
+                initial[total], next_states[total] = zeros_like(outer[weight]), total
+            next_states[totals[weight]] = _added(next_states[totals[weight]], term)
 
+    stacked = [*rows.values(), *(x for _, *factors in products for x in factors)]
     results = [*stacked, *next_states.values()]
     recalled = _recalled(body, results)
-    sequences |= {row: history(scan, node) for node, row in recalled.items()}
-    results = rebuild(results, {x: outer[x] for x in [*body.fixed, *body.sizes]} | recalled)
-    next_states = dict(zip(next_states, results[len(stacked) :], strict=True))
-    stacks, finals = make_scan(
-        sequences,
+    cut = {x: outer[x] for x in [*body.fixed, *body.sizes]} | recalled
+    new = dict(zip(results, rebuild(results, cut), strict=True))
+    histories, finals = make_scan(
+        sequences | {row: history(scan, node) for node, row in recalled.items()},
         initial,
-        next_states,
-        results[: len(stacked)],
+        {state: new[value] for state, value in next_states.items()},
+        [new[x] for x in stacked],
         steps=scan.inputs[-1],
         backwards=not scan.op.backwards,
     )
 
-    gradients = dict(zip([row for row in body.rows if row in involved], stacks, strict=False))
+    stacks = dict(zip(stacked, histories, strict=True))
+    gradients = {row: stacks[g] for row, g in rows.items()}
     gradients |= {leaf: finals[state] for leaf, state in (carried | totals).items()}
-    for weight, at in products:
-        product = dot(_end_to_end(stacks[at]).T, _end_to_end(stacks[at + 1]))
-        total = totals[weight]
-        is_first = gradients[weight] is finals[total] and next_states[total] is total
-        gradients[weight] = product if is_first else gradients[weight] + product
+    for weight, left, right in products:
+        product = dot(_end_to_end(stacks[left]).T, _end_to_end(stacks[right]))
+        gradients[weight] = gradients[weight] + product if weight in gradients else product
     return [gradients.get(leaf) for leaf in body.leaves]
 
 
