@@ -9,6 +9,7 @@ import numpy as np
 
 import minigrad as mg
 import minigrad.tensor as T
+from minigrad.graph import Op
 
 ROOT = Path(__file__).parents[2]
 TOLERANCE = {"float32": 2e-5, "float64": 1e-12}
@@ -50,6 +51,11 @@ def assert_like_numpy(formula, *arrays, oracle=None, tolerance=None):
     with np.errstate(all="ignore"):
         expected = (oracle or formula)(*arrays)
     assert_same(run(formula, *arrays), expected, tolerance)
+
+
+def concrete_ops(cls=Op):
+    children = [c for c in cls.__subclasses__() if c.__module__.startswith("minigrad.")]
+    return set().union(*map(concrete_ops, children)) if children else {cls}
 
 
 def next_line():

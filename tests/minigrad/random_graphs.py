@@ -1,85 +1,41 @@
 """Random programs, each built twice over: as a graph, and eagerly in NumPy.
 
-``python -m tests.minigrad.random_graphs BACKEND FIRST_SEED SECONDS`` searches fresh seeds.
+``python -m tests.minigrad.random_graphs MINUTES`` searches fresh seeds.
 """
 
-import itertools
+import argparse
 import math
+import os
+import secrets
 import sys
 import time
 import traceback
+from collections import Counter
 from contextlib import nullcontext
-from typing import NamedTuple
 
 import numpy as np
-import scipy.special
 
 import minigrad as mg
 import minigrad.tensor as T
 from minigrad.graph import toposort
 from tests.minigrad.helpers import assert_same
+from tests.minigrad.random_moves import MOST_ELEMENTS, Moves, Unsuitable, Value, require
 
 LENGTHS = (1, 2, 3, 5, 8, 9, 16, 17, 35, 70)
 LARGE_LENGTHS = (5, 67, 131, 200)
 """For every fourth seed: enough for threads, blocked sums and products that skip zeros."""
-MOST_ELEMENTS = 150_000
-MARGIN = {"float32": 1e-4, "float64": 1e-9}
 TOLERANCE = {"float32": 1e-3, "float64": 1e-9}
+NUDGE = 1e-8
 
 
-class Value(NamedTuple):
-    variable: mg.Variable
-    array: np.ndarray
-
-
-class Unsuitable(Exception):
-    """A move does not fit its operands, or rounding could tip it over a discontinuity."""
-
-
-def require(condition):
-    if not condition:
-        raise Unsuitable
-
-
-def clear_of_zero(gaps):
-    require(np.all(abs(gaps) > MARGIN[gaps.dtype.name]))
-
-
-def both(formula, *values, oracle=None):
-    array = (oracle or formula)(*(value.array for value in values))
-    return Value(formula(*(value.variable for value in values)), np.asarray(array))
-
-
-SMOOTH = [
-    (T.tanh, np.tanh),
-    (T.exp, np.exp),
-    (T.sin, np.sin),
-    (T.sqr, np.square),
-    (T.nnet.sigmoid, scipy.special.expit),
-    (T.nnet.softplus, lambda x: np.logaddexp(0, x)),
-    (lambda x: T.sqrt(1 + x**2), lambda x: np.sqrt(1 + x**2)),
-    (lambda x: T.log(T.nnet.sigmoid(x)), scipy.special.log_expit),
-    (lambda x: T.log(1 - T.nnet.sigmoid(x)), lambda x: scipy.special.log_expit(-x)),
-    (lambda x: T.log1p(T.exp(x)), lambda x: np.logaddexp(0, x)),
-    (lambda x: -(-x * 1), None),
-    (lambda x: 0.3 * x - 0.1, None),
-    (mg.disconnected_grad, lambda x: x),
-]
-ARITHMETIC = [
-    lambda a, b: a + b,
-    lambda a, b: a - 0.7 * b,
-    lambda a, b: a * b,
-    lambda a, b: a / (1.5 + b * b),
-]
-
-
-class RandomProgram:
+class RandomProgram(Moves):
     def __init__(self, seed, moves=20):
         self.rng = rng = np.random.default_rng(seed)
         self.dtype = self.choose(["float32", "float64", "float64"])
         large = seed % 4 == 3
         self.lengths = [int(n) for n in rng.choice(LARGE_LENGTHS if large else LENGTHS, 3)]
         self.inputs, self.shared, self.values = [], [], []
+        self.stream, self.seed = mg.RandomStreams(seed), seed
         for _ in range(3):
             ndim = 2 if large else self.choose([1, 2, 2, 3])
             self.values.append(self.leaf(rng.choice(self.lengths, ndim)))
@@ -87,18 +43,21 @@ class RandomProgram:
             try:
                 with np.errstate(all="ignore"):
                     value = self.move()(self.recent())
-                require(value.array.size < MOST_ELEMENTS and value.array.ndim <= 4)
+                require(0 < value.array.size < MOST_ELEMENTS and value.array.ndim <= 4)
                 require(np.all(abs(value.array) < 8))
             except Unsuitable:
                 continue
+            assert value.array.dtype == self.dtype
             self.values.append(value)
             moves -= 1
         used = set(toposort([value.variable for value in self.values]))
         self.shared = [w for w in self.shared if w.variable in used]
         self.outputs = self.values[-2:] + [self.choose(self.values) for _ in range(2)]
         cost = sum(T.tanh(self.recent().variable).mean() for _ in range(4))
-        involved = set(toposort([cost]))
-        self.updates = [(w.variable, self.update(w, cost, involved)) for w in self.shared]
+        cost *= mg.disconnected_grad(T.cos(cost))
+        self.updates = [(w.variable, self.update(w, cost)) for w in self.shared]
+        self.floats = [x for x in self.inputs + self.shared if x.variable.is_float]
+        self.directions = [self.like(x) for x in self.floats]
 
     def choose(self, options):
         return options[self.rng.integers(len(options))]
@@ -142,159 +101,105 @@ class RandomProgram:
     def axes(self, x):
         return tuple(a for a in range(x.array.ndim) if self.rng.random() < 0.5)
 
-    def update(self, w, cost, involved):
+    def update(self, w, cost):
         twins = [v for v in self.values + self.shared if v.array.shape == w.array.shape]
-        if w.variable in involved and self.rng.random() < 0.7:
-            return w.variable - 0.5 * mg.grad(cost, w.variable)
+        if self.rng.random() < 0.7:
+            return w.variable - 0.5 * mg.grad(cost, w.variable, disconnected_inputs="ignore")
         other = self.choose(twins).variable
         backwards = w.variable[::-1] if w.array.ndim else w.variable
         return self.choose([other, other + w.variable, other + backwards, w.variable.T])
 
-    def move(self):
-        """A way to make a new value from an old one."""
-        common = [self.smooth, self.arithmetic, self.product]
-        kinks = [self.rectify, self.switch, self.extreme]
-        sums = [self.twin_products, self.total, self.normalise, self.ramp]
-        layouts = [self.shuffle, self.reshape, self.slice, self.gather, self.join]
-        return self.choose(3 * common + kinks + sums + layouts)
+    def like(self, x):
+        return np.array(self.rng.normal(size=x.array.shape), self.dtype)
 
-    def smooth(self, x):
-        formula, oracle = self.choose(SMOOTH)
-        return both(formula, x, oracle=oracle)
+    def slopes(self, outputs):
+        """How fast each of `outputs` changes as all the leaves move along their directions."""
+        leaves = [x.variable for x in self.floats]
+        return T.Rop([y.variable for y in outputs], leaves, self.directions, "ignore")
 
-    def arithmetic(self, x):
-        return both(self.choose(ARITHMETIC), *[x, self.broadcastable(x)][:: self.choose([1, -1])])
-
-    def rectify(self, x):
-        threshold = self.choose([0, 1.1])  # which leaves mostly zeros
-        x = both(lambda a: a - threshold, x)
-        clear_of_zero(x.array)
-        formula, oracle = self.choose([(T.nnet.relu, lambda x: np.maximum(x, 0)), (abs, abs)])
-        return both(formula, x, oracle=oracle)
-
-    def switch(self, x):
-        y = self.broadcastable(x)
-        clear_of_zero(x.array - y.array)
-        formula, oracle = self.choose(
-            [
-                (T.maximum, np.maximum),
-                (lambda a, b: T.switch(a < b, a, 0), lambda a, b: np.where(a < b, a, 0)),
-                (lambda a, b: (a > b) * b, None),
-            ]
-        )
-        return both(formula, x, y, oracle=oracle)
-
-    def factor(self, x):
-        require(x.array.ndim)
-        depth, width = x.array.shape[-1], self.choose(self.lengths)
-        require(depth * width < MOST_ELEMENTS)
-        if self.rng.random() < 0.3:
-            return both(lambda w: w.T, self.partner(lambda s: s[1:] == (depth,), (width, depth)))
-        return self.partner(lambda s: s[:1] == (depth,) and len(s) < 3, (depth, width), depth**-0.5)
-
-    def product(self, x):
-        return both(lambda a, b: a @ b / math.sqrt(x.array.shape[-1]), x, self.factor(x))
-
-    def twin_products(self, x):
-        y = self.partner(lambda shape: shape == x.array.shape, x.array.shape)
-        return both(lambda a, b, w: (0.5 * a) @ w * 0.3 + (b * 0.2) @ w, x, y, self.factor(x))
-
-    def total(self, x):
-        name, axes, keep = self.choose(["sum", "mean"]), self.axes(x), self.choose([False, True])
-        return both(lambda a: getattr(a, name)(axes, keepdims=keep), x)
-
-    def extreme(self, x):
-        name, axis, keep = self.choose(["max", "min"]), self.axis(x), self.choose([False, True])
-        gaps = x.array - getattr(x.array, name)(axis, keepdims=True)
-        clear_of_zero(gaps[gaps != 0])
-        return both(lambda a: getattr(a, name)(axis, keepdims=keep), x)
-
-    def normalise(self, x):
-        axis = self.axis(x)
-        formula, oracle = self.choose(
-            [
-                (T.nnet.softmax, scipy.special.softmax),
-                (T.logsumexp, scipy.special.logsumexp),
-                (lambda a, axis: T.log(T.nnet.softmax(a, axis)), scipy.special.log_softmax),
-            ]
-        )
-        return both(lambda a: formula(a, axis), x, oracle=lambda a: oracle(a, axis))
-
-    def shuffle(self, x):
-        order = tuple(int(axis) for axis in self.rng.permutation(x.array.ndim))
-        return both(lambda a: a.transpose(order), x)
-
-    def reshape(self, x):
-        first = self.choose([n for n in (*self.lengths, 1, 2, 4) if x.array.size % n == 0])
-        shape = self.choose([(first, -1), (-1, first), (-1,), (*x.array.shape[:1], -1, 1)])
-        return both(lambda a: a.reshape(shape), x)
-
-    def slice(self, x):
-        axis = self.axis(x) % x.array.ndim
-        n, before = x.array.shape[axis], (slice(None),) * axis
-        start, step = np.array(self.rng.integers(-n, n)), self.choose([1, 1, 2, 5, -1, -3])
-        formula = self.choose(
-            [lambda a, i: a[(*before, slice(i, None, step))], lambda a, i: a[(*before, i)]]
-        )
-        fixed = Value(int(start), start)
-        return both(formula, x, self.argument(start) if self.rng.random() < 0.5 else fixed)
-
-    def gather(self, x):
-        axis, count = self.axis(x) % x.array.ndim, self.choose(self.lengths)
-        lengths = x.array.shape[axis : axis + self.choose([1, 2])]
-        indices = [self.argument(self.rng.integers(-n, n, count, "int32")) for n in lengths]
-        return both(lambda a, *at: a[(*[slice(None)] * axis, *at)], x, *indices)
-
-    def join(self, x):
-        axis, y = self.axis(x), self.partner(lambda shape: shape == x.array.shape, x.array.shape)
-        formula, oracle = self.choose([(T.concatenate, np.concatenate), (T.stack, np.stack)])
-        return both(lambda *xs: formula(xs, axis), x, y, oracle=lambda *xs: oracle(xs, axis))
-
-    def ramp(self, x):
-        require(x.array.ndim)
-        n = x.variable.shape[-1]
-        steps = np.arange(x.array.shape[-1], dtype=self.dtype)
-        return Value((x.variable * T.arange(n)) / n, x.array * steps / len(steps))
-
-    def results(self, backend, disabled=()):
-        """The outputs and then the updated values, which must be the same a second time."""
+    def compiled(self, outputs, updates=(), backend="numpy", disabled=mg.PASSES):
+        """A function of how far to move the leaves. It gives the outputs, then what was updated."""
         mg.config.disabled_passes = frozenset(disabled)
-        inputs, outputs = ([v.variable for v in side] for side in (self.inputs, self.outputs))
-        f = mg.function(inputs, outputs, self.updates, backend=backend, on_unused_input="ignore")
-        runs = []
-        for _ in range(2):
+        inputs = [x.variable for x in self.inputs]
+        f = mg.function(inputs, outputs, updates, backend=backend, on_unused_input="ignore")
+
+        def call(distance=0):
+            arrays = {x.variable: x.array for x in self.inputs}
+            for x, direction in zip(self.floats, self.directions, strict=True):
+                arrays[x.variable] = np.asarray(x.array + distance * direction)
             for w in self.shared:
-                w.variable.set_value(w.array)
-            found = f(*(x.array for x in self.inputs))
-            runs.append(found + [w.variable.get_value() for w in self.shared])
-        assert_same(*runs, tolerance=0, label="the second call")
-        return runs[0]
+                w.variable.set_value(arrays[w.variable])
+            self.stream.seed(self.seed)
+            return f(*map(arrays.get, inputs)) + [w.get_value() for w, _ in updates]
+
+        return call
 
 
-def check(seed, backend, disabled=()):
-    program = RandomProgram(seed)
-    tolerance, eager = TOLERANCE[program.dtype], [value.array for value in program.outputs]
-    plain = program.results("numpy", mg.PASSES)
+def check(seed, backend, disabled=(), moves=20):
+    """The plainest way to run a graph agrees with NumPy, and `backend` with that, twice alike."""
+    program = RandomProgram(seed, moves)
+    tolerance, eager = TOLERANCE[program.dtype], [y.array for y in program.outputs]
+    outputs = [y.variable for y in program.outputs]
+    if seed % 3 == 0:
+        outputs += program.slopes(program.outputs[:1])
+    plain = program.compiled(outputs, program.updates)()
+    assert all(np.isfinite(array).all() for array in plain)
     assert_same(plain[: len(eager)], eager, tolerance, "unoptimised")
-    assert_same(program.results(backend, disabled), plain, tolerance, backend)
+    call = program.compiled(outputs, program.updates, backend, disabled)
+    assert_same(first := call(), plain, tolerance, backend)
+    assert_same(call(), first, 0, "the second call")
 
 
-def search(backend, first, seconds):
-    """Try one seed after another, and return those that fail."""
-    end, failed = time.time() + seconds, []
-    for seed in itertools.takewhile(lambda _: time.time() < end, itertools.count(first)):
+def check_derivatives(seed, moves=20):
+    """Rop agrees with Lop, as u (J v) = (u J) v, and in float64 with finite differences."""
+    program = RandomProgram(seed, moves)
+    outputs, weights = [y.variable for y in program.outputs], [*map(program.like, program.outputs)]
+    leaves = [x.variable for x in program.floats]
+    slopes = program.compiled(program.slopes(program.outputs))()
+    gradients = program.compiled(T.Lop(outputs, leaves, weights, None, "ignore"))()
+    right, left = (
+        np.concatenate([[0], *(np.ravel(a * b) for a, b in zip(*side, strict=True))])
+        for side in ((weights, slopes), (gradients, program.directions))
+    )
+    allowed = TOLERANCE[program.dtype] * max(1, np.linalg.norm(right), np.linalg.norm(left))
+    assert abs(right.sum() - left.sum()) <= allowed, "Rop and Lop differ"
+    if program.dtype == "float64":
+        call = program.compiled(outputs)
+        differences = [
+            (a - b) / (2 * NUDGE) for a, b in zip(call(NUDGE), call(-NUDGE), strict=True)
+        ]
+        assert_same(slopes, differences, 1e-4, "finite differences")
+
+
+def search(backends, first, minutes):
+    """Try one seed after another, giving each back end equal time. Returns those that fail."""
+    from tests.cuda.harness import cuda_device
+
+    start, seed, failed = time.monotonic(), first, []
+    spent, tried = dict.fromkeys(backends, 0.0), Counter()
+    while time.monotonic() - start < 60 * minutes:
+        backend, began = min(spent, key=spent.get), time.monotonic()
         try:
-            check(seed, backend)
+            check_derivatives(seed)
+            with cuda_device() if backend == "cuda" else nullcontext():
+                check(seed, backend)
         except Exception:
             failed.append(seed)
-            print(f"seed {seed}:", traceback.format_exc(limit=-3), flush=True)
-    print(f"tried seeds {first} to {seed}; failed: {failed}")
+            print(f"seed {seed} on {backend}:", traceback.format_exc(limit=-3), flush=True)
+        spent[backend] += time.monotonic() - began
+        tried[backend] += 1
+        seed += 1
+        times = f"{(time.monotonic() - start) / 60:.1f} min ({sum(os.times()[:4]) / 60:.1f} of CPU)"
+        print(f"{times}: {dict(tried)}, {len(failed)} failed", end="\r", file=sys.stderr)
+    print(f"\ntried seeds {first} to {seed - 1}; failed: {failed}")
     return failed
 
 
 if __name__ == "__main__":
-    from tests.cuda.harness import cuda_device
-
-    with cuda_device() if sys.argv[1] == "cuda" else nullcontext():
-        failures = search(sys.argv[1], int(sys.argv[2]), float(sys.argv[3]))
-    sys.exit(bool(failures))
+    backends = ["numpy", "numba", "cuda"]
+    parser = argparse.ArgumentParser(description="Search random graphs for a disagreement.")
+    parser.add_argument("minutes", type=float)
+    parser.add_argument("--backends", nargs="+", choices=backends, default=backends)
+    parser.add_argument("--first-seed", type=int, default=secrets.randbelow(10**9))
+    options = parser.parse_args()
+    sys.exit(bool(search(options.backends, options.first_seed, options.minutes)))

@@ -12,7 +12,7 @@ from minigrad.autodiff import sweep
 from minigrad.graph import Op
 from minigrad.ops import scalars
 from minigrad.ops.elementwise import Elementwise, ScalarFunction
-from tests.minigrad.helpers import assert_same, inputs_like
+from tests.minigrad.helpers import assert_same, concrete_ops, inputs_like
 from tests.minigrad.ops.test_convolution import SMALL_SHAPES, small_network
 
 pytest.importorskip("hypothesis")
@@ -170,11 +170,6 @@ def test_each_back_end_computes_the_gradients_that_were_checked(backend):
     assert_same(found, checked)
 
 
-def _concrete_ops(cls=Op):
-    children = [c for c in cls.__subclasses__() if c.__module__.startswith("minigrad.")]
-    return set().union(*map(_concrete_ops, children)) if children else {cls}
-
-
 def test_no_rule_goes_unchecked(monkeypatch):
     checked, chain_rule = set(), sweep._chain_rule
 
@@ -187,7 +182,7 @@ def test_no_rule_goes_unchecked(monkeypatch):
     for f, shapes in [*(case(TYPICAL) for case in CASES.values()), *elsewhere]:
         gradient_of(gradient_of(f))(*inputs_like(*map(np.zeros, shapes)))
 
-    ops = {op for op in _concrete_ops() - {Elementwise} if op.grad is not Op.grad}
+    ops = {op for op in concrete_ops() - {Elementwise} if op.grad is not Op.grad}
     rows = {row for row in vars(scalars).values() if isinstance(row, ScalarFunction)}
     assert {*ops, *(row for row in rows if row.grad)} - checked == set()
     flat = {row.name for row in rows if not (row.grad or row.predicate or row.domain == "bits")}

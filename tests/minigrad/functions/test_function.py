@@ -136,9 +136,9 @@ from tests.minigrad.random_graphs import RandomProgram
 
 for seed in range(6):
     program = RandomProgram(seed)
-    print([x.tobytes() for x in program.results("numpy")])
     inputs, arrays = [x.variable for x in program.inputs], [x.array for x in program.inputs]
     outputs = [x.variable for x in program.outputs]
+    print([x.tobytes() for x in program.compiled(outputs, program.updates, disabled=())()])
     for backend in "numpy", "numba":
         f = mg.function(inputs, outputs, program.updates, backend=backend, on_unused_input="ignore")
         print(f.explain("schedule", *arrays), f.explain("source", *arrays))
