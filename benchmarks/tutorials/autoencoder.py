@@ -9,7 +9,7 @@ import minigrad.tensor as T
 from benchmarks.tutorials.data import BATCHES, digits, weights
 from minigrad.tensor.shared_randomstreams import RandomStreams
 
-CALLS = 500
+CALLS = 100
 RATE, KEEP = 0.1, 0.7
 
 

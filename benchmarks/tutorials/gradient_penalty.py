@@ -7,7 +7,7 @@ import minigrad.tensor as T
 from benchmarks.tutorials.data import BATCHES, digits, weights
 from minigrad.sandbox.rng_mrg import MRG_RandomStreams
 
-CALLS = 200
+CALLS = 50
 RATE, PENALTY = 0.001, 10
 
 

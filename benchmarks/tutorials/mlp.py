@@ -6,7 +6,7 @@ import minigrad as theano
 import minigrad.tensor as T
 from benchmarks.tutorials.data import BATCHES, digits, weights
 
-CALLS = 500
+CALLS = 100
 RATE, L1, L2 = 0.01, 1e-5, 1e-4
 
 

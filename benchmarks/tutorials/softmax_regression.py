@@ -6,7 +6,7 @@ import minigrad as theano
 import minigrad.tensor as T
 from benchmarks.tutorials.data import BATCHES, digits
 
-CALLS = 1000
+CALLS = 300
 RATE = 0.13
 
 
