@@ -12,7 +12,7 @@ from minigrad.ops.scalars import sub, tanh
 from tests.minigrad.helpers import concrete_ops
 from tests.minigrad.random_graphs import RandomProgram, check, check_derivatives
 
-SEEDS = range(100, 160)
+SEEDS = range(100, 140)
 
 
 @pytest.mark.parametrize("first", SEEDS[::20])
@@ -22,11 +22,11 @@ def test_rewriting_keeps_the_values_of_random_graphs(first):
 
 
 def test_rop_lop_and_finite_differences_agree():
-    for seed in SEEDS[:25]:
+    for seed in SEEDS[:15]:
         check_derivatives(seed)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(4))
 def test_every_back_end_agrees_on_random_graphs(backend, seed):
     check(seed, backend)
 

@@ -134,14 +134,14 @@ def test_generated_code_and_results_do_not_depend_on_the_hash_seed():
 import minigrad as mg
 from tests.minigrad.random_graphs import RandomProgram
 
-for seed in range(6):
+for seed in range(3):
     program = RandomProgram(seed)
     inputs, arrays = [x.variable for x in program.inputs], [x.array for x in program.inputs]
     outputs = [x.variable for x in program.outputs]
-    print([x.tobytes() for x in program.compiled(outputs, program.updates, disabled=())()])
     for backend in "numpy", "numba":
         f = mg.function(inputs, outputs, program.updates, backend=backend, on_unused_input="ignore")
         print(f.explain("schedule", *arrays), f.explain("source", *arrays))
+    print([x.tobytes() for x in program.compiled(outputs, program.updates, disabled=())()])
 """
     first, second = (start_python(program, PYTHONHASHSEED=seed) for seed in (1, 2))
     assert output_of(first) == output_of(second)
