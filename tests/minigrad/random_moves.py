@@ -102,7 +102,7 @@ class Moves:
         sums = [self.twin_products, self.batched, self.total, self.normalise, self.running]
         layouts = [self.shuffle, self.reshape, self.slice, self.gather, self.join, self.copies]
         others = [self.rarer, self.rarer, self.ramp, self.assign, self.mask, self.draw]
-        whole = [self.scan]
+        whole = [self.scan, self.convolve, self.pool]
         return self.choose(4 * common + kinks + sums + layouts + others + whole)
 
     def smooth(self, x):
