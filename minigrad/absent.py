@@ -27,9 +27,17 @@ _ADVICE = {
     },
     "minigrad.tensor.nnet": {
         "conv3d": "convolution is in two dimensions",
+        "abstract_conv": "use conv2d and conv2d_transpose",
         "bn batch_normalization": "write it with mean and var",
         "ultra_fast_sigmoid": "use sigmoid",
         "h_softmax ctc neighbours": "write it from simpler ops",
+    },
+    "minigrad.tensor.signal": {
+        "downsample": "use pool.pool_2d",
+        "conv": "use nnet.conv2d",
+    },
+    "minigrad.tensor.signal.pool": {
+        "pool_3d max_pool_2d_same_size": "there is only pool_2d",
     },
     "minigrad.printing": {
         "pydotprint": "use minigrad.draw",

@@ -330,7 +330,7 @@ class Moves:
             return np.einsum("ncyxij,ocij->noyx", windows, w[..., ::-1, ::-1] if flip else w)
 
         def formula(a, w):
-            return T.nnet.conv2d(a, w, border_mode=border, subsample=stride, filter_flip=flip)
+            return T.nnet.conv2d(a, w, None, shape, border, stride, flip)
 
         return both(formula, x, filters, oracle=oracle)
 

@@ -43,9 +43,9 @@ def test_the_graphs_draw_from_every_op(monkeypatch):
     monkeypatch.setattr(Op, "__call__", spy)
     for seed in range(300):
         before, program = len(unseen), RandomProgram(seed)
-        if len(unseen) < before or seed < 10:  # some ops appear only when shapes are known
+        if len(unseen) < before or seed % 10 == 0:  # some ops appear only when shapes are known
             values = [value.variable for value in program.values]
-            program.compiled(values + program.slopes(program.values[-5:]), program.updates)()
+            program.compiled(values + program.slopes(program.outputs[:1]), program.updates)()
         if not unseen:
             break
     assert unseen == set()

@@ -4,6 +4,7 @@ from minigrad.absent import explain_absence
 from minigrad.ops.convolution import conv2d, conv2d_transpose
 from minigrad.ops.scalars import sigmoid, softplus
 from minigrad.ops.softmax import logsoftmax, softmax
+from minigrad.tensor.nnet import conv as conv
 from minigrad.tensor.nnet.activations import elu, hard_sigmoid, relu, selu, softsign
 from minigrad.tensor.nnet.losses import (
     binary_crossentropy,
