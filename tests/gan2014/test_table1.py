@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import gan2014
+from gan2014.evaluation.density import nearest_distances
 from gan2014.evaluation.protocol import score_on_test
 from gan2014.paper import table1 as module
 
@@ -65,9 +66,31 @@ def test_a_full_run_starts_with_its_estimate(table1, monkeypatch, capsys):
     out, err = capsys.readouterr()
     assert out == ""
     assert "1,500 epochs will take about" in err
-    assert "--quick" in err
+    assert "--quick" in err and "--recipe tuned" in err
 
 
 def test_the_default_folder_tells_runs_apart(table1):
     assert table1(quick=True, seed=2)["results"][0]["epochs"] == module.QUICK_EPOCHS
     assert Path("runs/table1-custom-seed2-quick/table1.json").exists()
+
+
+def test_the_tuned_recipe_is_called_ours(table1, recipe, monkeypatch):
+    paper, tuned = gan2014.RECIPES["paper"], gan2014.RECIPES["tuned"]
+    for kept in "generator", "discriminator", "generator_loss", "noise", "noise_size":
+        assert getattr(tuned, kept) == getattr(paper, kept)
+    monkeypatch.setitem(gan2014.RECIPES, "tuned", recipe)
+    monkeypatch.setattr(module, "TUNED_EPOCHS", 3)
+    report = table1()
+    [result] = report["results"]
+    assert (result["recipe"], result["epochs"], result["shortened"]) == ("tuned", 3, False)
+    assert Path("runs/table1-tuned/table1.json").exists()
+    score = f"{result['mean']:.1f} ± {result['stderr']:.1f}"
+    assert f"{score} (our tuned recipe, not the paper's)" in gan2014.format_table1(report)
+
+
+def test_the_checks_meet_test_images_only_when_the_score_does(table1, small):
+    for split in "valid", "test":
+        report = table1("run", epochs=1, validation_only=split == "valid")
+        expected = nearest_distances(small.train, getattr(small, split), "numpy").mean()
+        assert report["results"][0]["checks"]["nearest_distance"]["real"] == expected
+        assert f"{expected:.2f}" in gan2014.format_table1(report)
