@@ -9,6 +9,8 @@ from collections.abc import Callable, Sequence
 
 from minigrad.graph import Constant, Variable
 from minigrad.ops.elementwise import applies
+from minigrad.ops.indexing import Put
+from minigrad.ops.joining import Concatenate
 from minigrad.ops.kinds import Selection
 from minigrad.ops.scalars import add, eq, isnan, maximum, minimum, mul, neg, relu, sub, switch
 
@@ -35,7 +37,8 @@ def guarded(part: Variable, g: Variable) -> Variable:
 
 def _keeps_elements_apart(node: Variable) -> bool:
     assert node.op is not None
-    return node.op.broadcasts or isinstance(node.op, Selection) or len(node.operands) == 1
+    only_moves = isinstance(node.op, Selection | Concatenate | Put)
+    return node.op.broadcasts or only_moves or len(node.operands) == 1
 
 
 def _multiplies(node: Variable) -> bool:

@@ -13,6 +13,7 @@ from minigrad.functions.modes import Mode, as_mode
 from minigrad.functions.plans import PlanCache
 from minigrad.graph import Program, Variable
 from minigrad.graph.text import gradient_text, program_text
+from minigrad.ops.elementwise import as_variable
 from minigrad.ops.shapes import Shape
 from minigrad.rewrite import Firing
 from minigrad.settings import PASSES, config
@@ -106,7 +107,7 @@ def function(
         raise TypeError("the inputs must be a list of variables, even if there is only one")
     if unknown := set(config.disabled_passes).difference(PASSES):
         raise ValueError(f"config.disabled_passes has {sorted(unknown)}; the passes are {PASSES}")
-    outputs = outputs.as_vector() if isinstance(outputs, Shape) else outputs
+    outputs = as_variable(outputs) if isinstance(outputs, Shape) else outputs
     single = outputs is not None and not isinstance(outputs, list | tuple)
     listed = [outputs] if single else outputs or []
     parameters = [x if isinstance(x, In) else In(x) for x in inputs]

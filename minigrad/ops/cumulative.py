@@ -1,6 +1,7 @@
 """Running totals, and the positions of non-zero elements, which follow from them."""
 
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Any
 
 from minigrad.graph import Variable
@@ -43,23 +44,24 @@ class CumSum(Lowered):
         x, axis = node.inputs[0], self.axis
         before, n, after = x.dims[:axis], x.dims[axis], x.dims[axis + 1 :]
         if n <= SMALL_GROUP:
-            here = expand_dims(positions(n), range(1, 1 + len(after)))
-            members = [Slice(axis, 1)(x, as_size(at), as_size(1)) for at in range(n)]
-            terms = [switch(here >= at, member, 0) for at, member in enumerate(members)]
-            return sum(terms[1:], terms[0]) if n > 1 else x
+            return concatenate(_running(x, axis), axis) if n else x
 
         def padded(y: Variable, left: int, right: int) -> Variable:
-            blank = [zeros((*before, width, *after), y.dtype) for width in (left, right)]
-            return concatenate([blank[0], y, blank[1]], axis)
+            ends = [[zeros((*before, k, *after), y.dtype)] * (k > 0) for k in (left, right)]
+            return concatenate([*ends[0], y, *ends[1]], axis) if left or right else y
 
         count = -(-n // SMALL_GROUP)
         blocks = reshape(padded(x, 0, -n % SMALL_GROUP), (*before, count, SMALL_GROUP, *after))
-        carried = Slice(axis, 1)(
-            padded(self(blocks.sum(axis + 1)), 1, 0), *map(as_size, (0, count))
-        )
-        totals = CumSum(axis + 1)(blocks) + expand_dims(carried, axis + 1)
+        so_far = padded(self(blocks.sum(axis + 1)), 1, 0)
+        carried = expand_dims(Slice(axis, 1)(so_far, as_size(0), as_size(count)), axis + 1)
+        totals = concatenate([carried + y for y in _running(blocks, axis + 1)], axis + 1)
         whole = reshape(totals, (*before, count * SMALL_GROUP, *after))
         return Slice(axis, 1)(whole, as_size(0), as_size(n))
+
+
+def _running(x: Variable, axis: int) -> list[Variable]:
+    """Each running total along a short axis."""
+    return [*accumulate(Slice(axis, 1)(x, as_size(at), as_size(1)) for at in range(x.dims[axis]))]
 
 
 def cumsum(x: Any, axis: int | None = None) -> Variable:

@@ -22,7 +22,8 @@ def as_variable(value: Any) -> Variable:
         from minigrad.ops.joining import stack  # itself built from elementwise ops
 
         return stack(value)
-    return constant(value)
+    is_empty_shape = isinstance(value, tuple) and not value
+    return constant(value, dtype="int64" if is_empty_shape else None)
 
 
 def plain_number(x: Variable) -> float | None:

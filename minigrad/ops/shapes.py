@@ -92,9 +92,6 @@ class Length(Op):
 class Shape(tuple[Variable, ...]):
     """One scalar for each axis. Theano's was a vector, so this can stand in for one."""
 
-    def as_vector(self) -> Variable:
-        return as_variable(self) if self else as_variable(np.zeros(0, "int64"))
-
     def __getitem__(self, key: Any) -> Any:
         found = super().__getitem__(key)
         return Shape(found) if isinstance(key, slice) else found
@@ -102,7 +99,7 @@ class Shape(tuple[Variable, ...]):
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        return getattr(self.as_vector(), name)
+        return getattr(as_variable(self), name)
 
 
 def shape(x: Any) -> Shape:

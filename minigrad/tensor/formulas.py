@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from minigrad.graph import Variable
 from minigrad.graph.origin import current_origin
 from minigrad.ops import reductions
@@ -68,7 +70,7 @@ def outer(x: Any, y: Any) -> Variable:
 def tensordot(a: Any, b: Any, axes: int | Sequence[Any] = 2) -> Variable:
     """Sum over the last `axes` axes of `a` and the first of `b`, or over the two lists of axes."""
     a, b = as_variable(a), as_variable(b)
-    given: Any = axes if isinstance(axes, Sequence) else (range(-axes, 0), range(axes))
+    given: Any = (range(-axes, 0), range(axes)) if isinstance(axes, int | np.integer) else axes
     left, right = (
         [normalise_axis(axis, x.ndim) for axis in (side if hasattr(side, "__len__") else [side])]
         for x, side in zip((a, b), given, strict=True)

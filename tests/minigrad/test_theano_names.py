@@ -112,3 +112,9 @@ def test_no_default_updates_repeats_a_draw():
     again = mg.function([], draw, no_default_updates=True)
     assert_same(again(), again())
     assert not np.array_equal(draw.eval(), draw.eval())
+
+
+def test_a_shape_stands_in_for_a_vector():
+    x = T.vector()
+    assert_same(mg.function([x], x.shape)([1, 2]), np.array([2]))
+    assert x.reshape((-1, T.prod(x.shape[1:]))).eval({x: [1, 2]}).shape == (2, 1)

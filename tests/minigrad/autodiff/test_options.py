@@ -83,6 +83,7 @@ UNSELECTED = {
     "a chain": lambda x: T.tanh(T.sqrt(x) * 2 + 1) / x,
     "a view and a cast": lambda x: T.sqrt(x[::-1]).astype("float32")[::-1].astype("float64"),
     "a broadcast": lambda x: (x ** np.array([[0.5], [1.5]])).sum(0),
+    "a stack": lambda x: T.stack([T.log(x), T.sqrt(x)]).sum(0),
     "a nested switch": lambda x: T.switch(x > 3, x, x * T.log(x)),
     "a stabilised form": lambda x: T.log(T.nnet.sigmoid(T.log(x))),
 }

@@ -34,6 +34,7 @@ OTHERS = [
     lambda m, x: m.prod(x.shape[1:]) + x.var(),
     lambda m, x: m.tensordot(x[0, 0], x[1], 0),
     lambda m, x: m.tensordot(x, x, (1, 1)),
+    lambda m, x: m.tensordot(x, x, np.array([[0, 1], [0, 1]])),
     lambda m, x: m.tile(x, 2),
     lambda m, x: m.tile(x[0, 0, 0], x.shape[0]),
     lambda m, x: m.repeat(x, x.shape[0]),
