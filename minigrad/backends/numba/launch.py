@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from minigrad.backends.kernel_printer import Pointer
-from minigrad.backends.numba.printer import print_loop
 from minigrad.backends.numba.tuning.groups import unroll_groups
+from minigrad.backends.numba.tuning.printer import print_loop
 from minigrad.ir import Loop
 
 _WORK_PER_THREAD = 100_000

@@ -41,6 +41,10 @@ def _start_of(array: Array) -> int:
     return ctypes.c_size_t.from_address(id(array) + object.__basicsize__).value
 
 
+_PROBE = np.empty(1)
+assert _start_of(_PROBE) == _PROBE.ctypes.data, "NumPy's arrays are not laid out as expected"
+
+
 class Table:
     """All that the driver needs, as one array of int64.
 

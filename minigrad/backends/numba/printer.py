@@ -5,17 +5,14 @@ others. One axis is taken `LANES` elements at a time, as a GPU would give them t
 Values that do not vary along that axis stay one lane wide.
 """
 
-from collections import defaultdict
 from contextlib import ExitStack
 from typing import ClassVar
 
 from minigrad.backends.kernel_printer import Kernel, KernelPrinter, Pointer, axis_name
 from minigrad.ir import Affine, Axis, Checked, Expr, Load, Loop, Reduction, Store
-from minigrad.ops.reductions import SMALL_GROUP
 
 LANES = 16
 HEADER = "from minigrad.backends.numba.prelude import *\n\n\n"
-_IF_LIVE = "where_live(live, {value}, {identity})"
 
 
 def lane_axis(loop: Loop) -> Axis | None:
@@ -28,15 +25,12 @@ def lane_axis(loop: Loop) -> Axis | None:
         return swept
     strides = [(x.index.stride(column), x.index.stride(swept)) for x in loop.loads]
     across = sum(1 if b == 1 else -1 for a, b in strides if a and b and 1 in (a, b))
-    return column if across < 0 or (across == 0 and loop.extent(swept) <= SMALL_GROUP) else swept
+    return column if across < 0 or (across == 0 and loop.extent(swept) <= LANES // 2) else swept
 
 
-def print_loop(loop: Loop) -> Kernel:
-    return _Printer(loop).kernel()
-
-
-class _Printer(KernelPrinter):
+class LanePrinter(KernelPrinter):
     NOT_FINITE: ClassVar[dict[str, str]] = {}
+    IF_LIVE = "where_live(live, {value}, {identity})"  # lanes past the end must not count
 
     def __init__(self, loop: Loop) -> None:
         super().__init__(loop)
@@ -121,21 +115,9 @@ class _Printer(KernelPrinter):
         self.define_ready()
 
     def _accumulate_across(self, axis: Axis, totals: dict[Reduction, str]) -> None:
-        """Whole vectors, and then what is left, whose idle lanes must not count."""
-        (start, stop), name = self._reduced_bounds(axis), axis_name(axis)
-        self.line(f"tail = {stop} - ({stop} - {start}) % LANES")
-        for header, live, template in [
-            (f"for {name} in range({start}, tail, LANES):", "live = LANES", "{value}"),
-            (f"if tail < {stop}:", f"{name}, live = tail, {stop} - tail", _IF_LIVE),
-        ]:
-            self.line(header)
-            with self.indented():
-                outside = dict(self.names)
-                self.line(live)
-                self.define_ready(axis)
-                self._accumulate(totals, template)
-                self.names = outside
-        self._entered.remove(axis)
+        with ExitStack() as nest:
+            self._enter(nest, axis, *self._reduced_bounds(axis))
+            self._accumulate(totals, self.IF_LIVE)
 
     def _accumulate(self, totals: dict[Reduction, str], template: str) -> None:
         for reduction, total in totals.items():
@@ -159,45 +141,16 @@ class _Printer(KernelPrinter):
 
     def load(self, load: Load) -> str:
         index = load.index
-        size = self._lane_stride(index)
-        if size and 1 < size <= SMALL_GROUP and (member := self._member(load, size)) is not None:
-            array = self.pointer(load.buffer, index.offset - member)
-            return f"load_member({array}, {self._offset(index, array)}, live, {size}, {member})"
-        array = self.pointer(load.buffer, index.offset)
-        if size == 0:
+        array, stride = self.pointer(load.buffer, index.offset), self._lane_stride(index)
+        if stride == 0:
             return f"load_one({array}, {self._offset(index, array)})"
-        if size == 1:
-            swept = any(axis.reduced for axis in self.axes_of[load])
-            verb = "load_down" if swept and self.lanes and not self.lanes.reduced else "load"
-            return f"{verb}({array}, {self._offset(index, array)}, live)"
+        if stride == 1:
+            return f"load({array}, {self._offset(index, array)}, live)"
         return f"gather({array}, {self._lane_offsets(index, array)}, live)"
 
-    def _member(self, load: Load, size: int) -> int | None:
-        """Which member of its group a strided load takes, if all of the group is in the buffer."""
-        aligned = load.buffer.variable.count % size == 0
-        if aligned and all(stride % size == 0 for _, stride in load.index.terms):
-            return load.index.offset % size
-        return None
-
     def _store_all(self) -> None:
-        groups: dict[object, list[Store]] = defaultdict(list)
         for store in self.loop.stores:
-            size = self._lane_stride(store.index) or 1
-            groups[store.buffer, store.index.terms, store.index.offset // max(size, 1)].append(
-                store
-            )
-        for stores in groups.values():
-            first = min(stores, key=lambda store: store.index.offset)
-            if 1 < len(stores) == self._lane_stride(first.index):
-                array = self.pointer(first.buffer, first.index.offset)
-                stores.sort(key=lambda store: store.index.offset)
-                members = ", ".join(self.value(store.value) for store in stores)
-                self.line(
-                    f"store_groups({array}, {self._offset(first.index, array)}, live, {members})"
-                )
-            else:
-                for store in stores:
-                    self._store(store)
+            self._store(store)
 
     def _store(self, store: Store) -> None:
         array, value = self.pointer(store.buffer, store.index.offset), self.value(store.value)

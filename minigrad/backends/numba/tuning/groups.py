@@ -2,14 +2,14 @@
 
 from minigrad.compiler.loops import substitute_axes
 from minigrad.ir import Axis, Loop
-from minigrad.ops.reductions import SMALL_GROUP
 
+LARGEST_GROUP = 8
 _LARGEST_UNROLLED = 400
 
 
 def unroll_groups(loop: Loop) -> Loop:
     """Write out such an axis member by member, so that the lanes run along the axis before it."""
-    if loop.reduced or len(loop.parallel) < 2 or loop.parallel[-1] > SMALL_GROUP:
+    if loop.reduced or len(loop.parallel) < 2 or loop.parallel[-1] > LARGEST_GROUP:
         return loop
     if loop.parallel[-1] * len(loop.expressions) > _LARGEST_UNROLLED:
         return loop

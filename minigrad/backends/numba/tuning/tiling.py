@@ -5,8 +5,8 @@ import math
 from minigrad.backends.kernel_printer import Pointer
 from minigrad.backends.numba.cpu import REGISTER_BYTES
 from minigrad.backends.numba.launch import Callee, Launch, Parameter, Scratch
-from minigrad.backends.numba.printer import print_loop
 from minigrad.backends.numba.tuning.job import PANEL_REGISTERS, ROWS, Job, Side, register_lanes
+from minigrad.backends.numba.tuning.printer import print_loop
 from minigrad.ir import Axis, Buffer, Load, Loop, Matrix, Product, Store, flat_index, loop_index
 
 # CPUs with wider registers also have a larger second-level cache, which these have to share.
