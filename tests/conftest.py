@@ -23,6 +23,7 @@ if find_spec("hypothesis"):  # the tests on a GPU do without it
 def pytest_configure(config):
     """Keep out of the user's kernel cache. Set MINIGRAD_CACHE_DIR to make reruns quick."""
     os.environ.pop("NUMBA_CACHE_DIR", None)
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")  # spinning would starve the other worker
     if not os.environ.get("MINIGRAD_CACHE_DIR"):
         folder = os.environ["MINIGRAD_CACHE_DIR"] = tempfile.mkdtemp(prefix="minigrad-tests-")
         config.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
