@@ -8,7 +8,6 @@ import math
 import os
 import secrets
 import sys
-import time
 import traceback
 from collections import Counter
 from contextlib import nullcontext
@@ -171,14 +170,19 @@ def check_derivatives(seed, moves=20):
         assert_same(slopes, differences, 1e-4, "finite differences")
 
 
+def minutes_worked():
+    """CPU time, compilers included, so that a busy machine does not shorten a search."""
+    return sum(os.times()[:4]) / 60
+
+
 def search(backends, first, minutes):
     """Try one seed after another, giving each back end equal time. Returns those that fail."""
     from tests.cuda.harness import cuda_device
 
-    start, seed, failed = time.monotonic(), first, []
+    seed, failed = first, []
     spent, tried = dict.fromkeys(backends, 0.0), Counter()
-    while time.monotonic() - start < 60 * minutes:
-        backend, began = min(spent, key=spent.get), time.monotonic()
+    while sum(spent.values()) < minutes:
+        backend, began = min(spent, key=spent.get), minutes_worked()
         try:
             check_derivatives(seed)
             with cuda_device() if backend == "cuda" else nullcontext():
@@ -186,11 +190,11 @@ def search(backends, first, minutes):
         except Exception:
             failed.append(seed)
             print(f"seed {seed} on {backend}:", traceback.format_exc(limit=-3), flush=True)
-        spent[backend] += time.monotonic() - began
+        spent[backend] += minutes_worked() - began
         tried[backend] += 1
         seed += 1
-        times = f"{(time.monotonic() - start) / 60:.1f} min ({sum(os.times()[:4]) / 60:.1f} of CPU)"
-        print(f"{times}: {dict(tried)}, {len(failed)} failed", end="\r", file=sys.stderr)
+        progress = f"{sum(spent.values()):.1f} min, next seed {seed}"
+        print(f"{progress}: {dict(tried)}, {len(failed)} failed", end="\r", file=sys.stderr)
     print(f"\ntried seeds {first} to {seed - 1}; failed: {failed}")
     return failed
 

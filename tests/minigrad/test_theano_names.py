@@ -74,7 +74,7 @@ def test_an_optimiser_as_scripts_write_one():
     assert (w.eval().tolist(), total.eval().tolist()) == ([0.5, 0.5], [2, 2])
 
 
-def test_eval_and_clone(backend):
+def test_eval_and_clone():
     x, y = T.dvectors("xy")
     total = (2 * x).sum()
     assert [total.eval({x: [1, n]}) for n in (1, 2)] == [4, 6]

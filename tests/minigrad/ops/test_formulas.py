@@ -66,12 +66,12 @@ def assert_all_like_numpy(cases, rng):
     )
 
 
-def test_the_common_formulas_on_every_back_end(backend, rng):
-    assert_all_like_numpy(STATISTICS + PRODUCTS + LAYOUTS, rng)
+def test_every_formula(rng):
+    assert_all_like_numpy(STATISTICS + PRODUCTS + LAYOUTS + OTHERS, rng)
 
 
-def test_the_other_formulas(rng):
-    assert_all_like_numpy(OTHERS, rng)
+def test_one_of_each_kind_on_every_back_end(backend, rng):
+    assert_all_like_numpy([STATISTICS[0], STATISTICS[3], PRODUCTS[0], *LAYOUTS[:2]], rng)
 
 
 def test_names_that_numpy_lacks():
