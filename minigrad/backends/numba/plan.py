@@ -109,7 +109,9 @@ class NumbaPlan:
         scratch += [body.arena_bytes for body in bodies.values()]
         self.arena_bytes: int = schedule.arena_bytes + max(scratch, default=0)
         threaded = any(launch.most_threads > 1 for launch in self.launches)
-        self.threads = numba.get_num_threads() if threaded else 1
+        # BLAS has threads of its own, and two pools that spin while they wait ruin each other.
+        uses_blas = any(isinstance(step, Product) and not launch for step, launch in actions)
+        self.threads = numba.get_num_threads() if threaded and not uses_blas else 1
         self.run = compiled(driver.SOURCE).run
 
         fresh = [*schedule.outputs, *schedule.resized.values()]
