@@ -33,12 +33,7 @@ def test_the_source_files_that_pages_name_exist():
 
 
 def test_the_pages_that_links_name_exist():
-    links = [
-        (p, to)
-        for p in PAGES
-        if "course" in p.parts
-        for to in re.findall(r"<([\w./-]+\.rst)>`_", PAGES[p])
-    ]
+    links = [(p, to) for p in PAGES for to in re.findall(r"<([\w./-]+\.rst)>`_", PAGES[p])]
     assert links
     assert [(page.name, to) for page, to in links if not (page.parent / to).exists()] == []
 
