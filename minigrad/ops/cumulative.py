@@ -77,7 +77,8 @@ def nonzero(x: Any) -> tuple[Variable, ...]:
     # Each chosen element writes its position at its rank, and all the others at 0. The count comes
     # from NumPy, so should a kernel round its way to another, one of these two checks fails.
     checked = InRange(current_origin())
-    ranks = checked(switch(chosen, cumsum(chosen), 0), count + 1)
-    table = Put(Gather(), False)(zeros(count + 1, "int64") + x.size, positions(x.size), ranks)
-    flat = checked(Slice(0, 1)(table, as_size(1), count), x.size)
+    blank = zeros(count + 1, "int64") + x.size
+    ranks = checked(switch(chosen, cumsum(chosen), 0), *blank.shape)
+    table = Put(Gather(), False)(blank, positions(x.size), ranks)
+    flat = checked(Slice(0, 1)(table, as_size(1), count), *chosen.shape)
     return tuple(flat // product_of(x.shape[a + 1 :]) % x.shape[a] for a in range(x.ndim))

@@ -78,6 +78,10 @@ def test_masks(backend, rng):
     assert_like_numpy(lambda x: x[:, x[0] > 0], x)
 
 
+def test_a_mask_that_depends_only_on_shapes(backend):
+    assert_same(run(lambda x: x[T.arange(x.size) > 2], np.arange(5.0)), np.array([3.0, 4]))
+
+
 def test_masks_of_several_axes(rng):
     x = rng.normal(size=(3, 7))
     assert_like_numpy(lambda x: [x[x > 0], x[x > 9]], x)
