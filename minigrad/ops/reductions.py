@@ -234,23 +234,13 @@ def sum_to(x: Variable, shape: Sequence[Variable]) -> Variable:
 def sum(
     x: Any, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> Variable:
-    x = as_variable(x)
-    axes = normalise_axes(axis, x.ndim)
-    x = cast(x, dtype or (x.dtype if x.is_float else "int64"))
-    if x.dtype == "bool":
-        return any(x, axes, keepdims)
-    return _keep(Sum(axes)(x) if axes else x, axes, keepdims)
+    return _accumulated(Sum, as_variable(x), axis, dtype, keepdims)
 
 
 def prod(
     x: Any, axis: Axes = None, dtype: DTypeLike | None = None, keepdims: bool = False
 ) -> Variable:
-    x = as_variable(x)
-    axes = normalise_axes(axis, x.ndim)
-    x = cast(x, dtype or (x.dtype if x.is_float else "int64"))
-    if x.dtype == "bool":
-        return all(x, axes, keepdims)
-    return _keep(Prod(axes)(x) if axes else x, axes, keepdims)
+    return _accumulated(Prod, as_variable(x), axis, dtype, keepdims)
 
 
 def mean(
@@ -288,6 +278,16 @@ def all(x: Any, axis: Axes = None, keepdims: bool = False) -> Variable:
 
 def _keep(x: Variable, axes: tuple[int, ...], keepdims: bool) -> Variable:
     return expand_dims(x, axes) if keepdims else x
+
+
+def _accumulated(
+    kind: type[Reduce], x: Variable, axis: Axes, dtype: DTypeLike | None, keepdims: bool
+) -> Variable:
+    axes = normalise_axes(axis, x.ndim)
+    x = cast(x, dtype or (x.dtype if x.is_float else "int64"))
+    if x.dtype == "bool":
+        return (any if kind is Sum else all)(x, axes, keepdims)
+    return _keep(kind(axes)(x) if axes else x, axes, keepdims)
 
 
 def _extreme(kind: type[Extreme], x: Variable, axis: Axes, keepdims: bool) -> Variable:
