@@ -4,6 +4,7 @@ Files are known by their names, at any depth, since each way of unpacking nests 
 """
 
 import csv
+import gzip
 import re
 import shutil
 import tarfile
@@ -113,7 +114,7 @@ def _number(text: str, path: Path, line: int) -> int:
 
 def _unpack(path: Path, scratch: Path, flickr: Flickr) -> None:
     try:
-        with tarfile.open(path, "r:gz") as archive:
+        with gzip.open(path) as packed, tarfile.open(fileobj=packed, mode="r:") as archive:
             for member in archive:
                 if member.offset_data + member.size > MAX_ARCHIVE_BYTES:
                     raise InputError(
@@ -124,5 +125,6 @@ def _unpack(path: Path, scratch: Path, flickr: Flickr) -> None:
                     flickr.add_photo(int(match[1]), scratch / match[0])
                     with (scratch / match[0]).open("wb") as photo:
                         shutil.copyfileobj(file, photo)
-    except (tarfile.TarError, EOFError, zlib.error) as error:
+            packed.seek(MAX_ARCHIVE_BYTES)  # The checksum comes last.
+    except (tarfile.TarError, gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path}: the archive is damaged or cut short ({error})") from None

@@ -157,7 +157,7 @@ def test_every_format_has_the_limit(saved, monkeypatch, contents):
 
 
 @pytest.mark.parametrize("parser", fuzz.PARSERS)
-def test_damaged_files_give_images_or_clear_errors(tmp_path, parser):
+def test_damaged_files_are_read_or_give_clear_errors(tmp_path, parser):
     outcomes = [fuzz.attempt(parser, seed, tmp_path) for seed in range(150)]
     assert set(outcomes) == {"read", "refused"}
 

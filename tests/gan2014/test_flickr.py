@@ -4,8 +4,6 @@ import io
 import tarfile
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from gan2014 import InputError
 from gan2014.data.flickr import load_flickr
@@ -129,18 +127,3 @@ def test_unusable_word_vectors(tmp_path, text, message):
     write(tmp_path, {"v.txt": text})
     with pytest.raises(InputError, match=f"v.txt.*{message}"):
         load_word_vectors(tmp_path / "v.txt", {"sky"})
-
-
-@settings(max_examples=60, derandomize=True, deadline=None)
-@given(st.integers(0, 70), st.integers(0, 9), st.binary(max_size=6))
-def test_damage_gives_a_result_or_a_clear_error(tmp_path_factory, start, length, noise):
-    folder = tmp_path_factory.getbasetemp() / "damaged"
-    for name, text, read in (
-        ("tags.tsv", TABLE.encode(), lambda: load_flickr(folder, folder).tags),
-        ("v.txt", VECTORS.encode(), lambda: load_word_vectors(folder / "v.txt", {"sky"})),
-    ):
-        write(folder, {name: text[:start] + noise + text[start + length :]})
-        try:
-            assert isinstance(read(), dict)
-        except InputError as error:
-            assert str(folder) in str(error) and "\n" not in str(error)
