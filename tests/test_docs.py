@@ -9,6 +9,7 @@ from types import ModuleType
 
 import pytest
 
+import gan2014
 import minigrad as mg
 
 ROOT = Path(__file__).parents[1]
@@ -53,3 +54,7 @@ def test_sphinx_builds_the_manual_without_warnings(tmp_path):
     command = [sys.executable, "-m", "sphinx", "-W", "-q", ROOT / "docs", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
+
+
+def test_the_changelog_reaches_this_version():
+    assert f"\n{gan2014.__version__}\n" in (ROOT / "CHANGELOG.rst").read_text(encoding="utf-8")

@@ -15,8 +15,8 @@ ROOT = Path(__file__).parents[1]
 LAYERS = {
     "minigrad": "errors absent settings graph ir ops rewrite autodiff "
     "compiler backends scanning tensor sandbox functions debug gradient ifelse printing",
-    "gan2014": "errors files seeds provenance data models training evaluation figures run paper "
-    "tagging cli commands reproduce __main__",
+    "gan2014": "errors files seeds threads provenance data models training evaluation figures run "
+    "paper tagging cli commands reproduce __main__",
 }
 PUBLIC_MODULES = {"minigrad", "minigrad.tensor"}
 

@@ -23,6 +23,14 @@ MIN_SIGMA, MAX_SIGMA = 1e-3, 1e6  # Below, float32's error in a distance swamps 
 OTHER_DATA = "the test images and sigma were not set by the table's protocol"
 
 
+def estimate(scores: np.ndarray | list[float]) -> dict[str, float]:
+    """The mean and its standard error."""
+    return {
+        "mean": float(np.mean(scores)),
+        "stderr": float(np.std(scores)) / math.sqrt(len(scores)),
+    }
+
+
 @dataclass(frozen=True, eq=False)
 class Score:
     """A Parzen score. `caveat` says why it cannot stand beside Table 1, if it cannot."""
@@ -38,7 +46,7 @@ class Score:
 
     @property
     def stderr(self) -> float:
-        return float(self.per_image.std()) / math.sqrt(len(self.per_image))
+        return estimate(self.per_image)["stderr"]
 
     @property
     def comparable(self) -> bool:

@@ -21,11 +21,13 @@ from gan2014.paper.rows import trained_row
 from gan2014.paper.table_text import format_table1
 from gan2014.run.progress import Progress
 from gan2014.run.record import load_run
+from gan2014.threads import one_blas_thread
 
 REPORT, DIGITS = "conditional.json", "digits.png"
 CLASSES, COLUMNS = 10, 20
 
 
+@one_blas_thread()
 def conditional(
     out: PathLike | None = None,
     *,

@@ -18,7 +18,6 @@ from gan2014.models.preprocessing import preprocessed, viewable
 from gan2014.paper.large import (
     FULL_EPOCHS,
     NARROW_WIDTHS,
-    final_samples,
     narrow_recipe,
     quick_subset,
 )
@@ -99,7 +98,7 @@ def figure2(
             backend=backend,
             progress=progress,
         )
-        samples = final_samples(run, ROWS * COLUMNS, backend)
+        samples = run.sample(ROWS * COLUMNS, seed=seed, backend=backend, last=True)
         grid, distances = _beside_neighbours(
             samples, dataset, run.recipe.preprocessing, show_real=not shareable
         )

@@ -22,6 +22,7 @@ from gan2014.provenance import environment
 from gan2014.run.folder import TABLE
 from gan2014.run.jobs import run_jobs
 from gan2014.run.progress import Progress
+from gan2014.threads import one_blas_thread
 
 MAX_SEEDS = 1000
 MNIST_ONLY = "conditional", *REFERENCES
@@ -158,6 +159,7 @@ class _Job:
         width = f"width{self.width:g}" if self.width and self.dataset == "tfd" else ""
         return default_folder("table1", label, width, seed=self.seed, quick=self.quick).name
 
+    @one_blas_thread()
     def measure(self) -> Row:
         backend = mg.resolve_backend(self.backend)
         if self.recipe is None:

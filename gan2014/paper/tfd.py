@@ -1,6 +1,5 @@
 """Table 1's TFD column: train one model, and score it on each of five folds."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -9,13 +8,13 @@ import minigrad as mg
 from gan2014.data.datasets import Dataset, load_dataset
 from gan2014.errors import InputError, require_integer
 from gan2014.evaluation.density import log_densities
-from gan2014.evaluation.protocol import SAMPLES, SIGMAS, search_sigma
+from gan2014.evaluation.protocol import SAMPLES, SIGMAS, estimate, search_sigma
 from gan2014.files import PathLike
 from gan2014.models.catalogue import find_recipe
 from gan2014.models.game import Recipe
 from gan2014.models.model import Training
 from gan2014.paper import PUBLISHED
-from gan2014.paper.large import FULL_EPOCHS, NARROW_WIDTHS, final_samples, quick_subset
+from gan2014.paper.large import FULL_EPOCHS, NARROW_WIDTHS, quick_subset
 from gan2014.paper.rows import planned
 from gan2014.run.folder import claim_run
 from gan2014.run.loop import advance
@@ -72,8 +71,8 @@ def tfd_result(
     with claim_run(out, recipe.sized(faces.train.shape[1:]), seed, faces) as run:
         advance(run, faces, epochs, backend, Progress(progress))
         if not validation_only and (not run.tests or run.tests[-1]["epochs"] != epochs):
-            score = score_folds(final_samples(run, SAMPLES, backend), faces, backend)
-            run.tests.append({"epochs": epochs, **score})
+            samples = run.sample(SAMPLES, seed=seed, backend=backend, last=True)
+            run.tests.append({"epochs": epochs, **score_folds(samples, faces, backend)})
             run.save()
     test = {"mean": None, "stderr": None} if validation_only else run.tests[-1]
     return (
@@ -99,8 +98,8 @@ def score_folds(samples: np.ndarray, faces: Dataset, backend: str) -> Entry:
         else:
             _, sigma = search_sigma(samples, valid, backend)
         [scores] = log_densities(samples, test, [sigma], backend)
-        folds.append({"sigma": sigma, **_mean_and_error(scores), "images": len(test)})
-    overall = _mean_and_error([fold["mean"] for fold in folds] if faces.folds else scores)
+        folds.append({"sigma": sigma, **estimate(scores), "images": len(test)})
+    overall = estimate([fold["mean"] for fold in folds] if faces.folds else scores)
     return {**overall, "sigma": folds[0]["sigma"], "folds": folds}
 
 
@@ -130,13 +129,6 @@ def tfd_notes(result: Entry) -> list[str]:
     if earlier := [str(entry["epochs"]) for entry in result["earlier_tests"]]:
         notes.append(f"The test set was scored earlier in this run, at epoch {', '.join(earlier)}.")
     return notes
-
-
-def _mean_and_error(scores: np.ndarray | list[float]) -> dict[str, float]:
-    return {
-        "mean": float(np.mean(scores)),
-        "stderr": float(np.std(scores)) / math.sqrt(len(scores)),
-    }
 
 
 def _describe(run: Run, name: str) -> Entry:

@@ -61,10 +61,10 @@ class Run:
         """Whether an epoch is validated even when it is not the last."""
         return epoch in (1, 2, 5) or epoch % self.validate_every == 0
 
-    def selected_model(self) -> Model:
-        """The model, ready to sample with the weights of the selected epoch."""
+    def selected_model(self, *, last: bool = False) -> Model:
+        """The model, ready to sample with the weights of the selected epoch, or of the last."""
         model = self.recipe.build()
-        weights = self.state if self.selected_epoch == self.epochs else self.best
+        weights = self.state if last or self.selected_epoch == self.epochs else self.best
         self.restore(stored_generator(model), weights)
         return model
 
@@ -75,14 +75,15 @@ class Run:
         seed: int = 0,
         backend: str = "auto",
         label: int | str | None = None,
+        last: bool = False,
     ) -> np.ndarray:
-        """Float32 images from the selected epoch. A conditional model takes the classes in turn."""
+        """Float32 images from the selected epoch, or the last. Classes are taken in turn."""
         if self.dataset.get("own_conditions"):
             raise InputError(
                 f"the run in {self.folder} is conditioned on features, and not on classes; "
                 "to tag a photo with it, use `tags --photo`"
             )
-        model = self.selected_model()
+        model = self.selected_model(last=last)
         conditions = None if label is None else self._one_hot(label, model.conditions)
         samples = Sampler(model, mg.resolve_backend(backend))(count, seed, conditions)
         return samples.reshape(-1, *self.dataset["image_shape"])

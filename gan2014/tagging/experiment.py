@@ -1,6 +1,5 @@
 """The tagging experiment: train on MIR Flickr, then score the tags chosen for held-out photos."""
 
-import math
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,6 +10,7 @@ import minigrad as mg
 from gan2014.data.datasets import Dataset
 from gan2014.data.flickr import load_flickr
 from gan2014.errors import InputError, RunError, require_integer
+from gan2014.evaluation.protocol import estimate
 from gan2014.evaluation.sampler import Sampler
 from gan2014.files import PathLike, save_json
 from gan2014.models.conditional import ConditionalRecipe
@@ -26,6 +26,7 @@ from gan2014.tagging.features import Extractor, unit_rows
 from gan2014.tagging.recipes import RECIPES
 from gan2014.tagging.tagger import LENGTH, Tagger, load_tagger
 from gan2014.tagging.words import skip_gram
+from gan2014.threads import one_blas_thread
 
 REPORT, FEATURES = "tags.json", "features"
 FULL_EPOCHS, QUICK_EPOCHS, QUICK_PHOTOS = 10, 5, 2048
@@ -33,6 +34,7 @@ SIZE, MIN_SIZE, MAX_SIZE = 224, 32, 512  # ResNet-18 was trained at the first.
 EXAMPLES = 5
 
 
+@one_blas_thread()
 def tags(
     out: PathLike | None = None,
     *,
@@ -156,8 +158,8 @@ def _score(run: Run, corpus: Corpus, tagger: Tagger, split: str, backend: str) -
         "split": split,
         "epochs": run.epochs,
         "selected_epoch": run.selected_epoch,
-        "precision": {name: _estimate(per_photo) for name, per_photo in found.items()},
-        "gain_over_commonest": _estimate(found["adversarial"] - found["commonest"]),
+        "precision": {name: estimate(per_photo) for name, per_photo in found.items()},
+        "gain_over_commonest": estimate(found["adversarial"] - found["commonest"]),
         "neighbours": count,
         "words_chosen": len(np.unique(chosen["adversarial"])),
         "examples": [
@@ -169,11 +171,6 @@ def _score(run: Run, corpus: Corpus, tagger: Tagger, split: str, backend: str) -
             for row, words in zip(rows[:EXAMPLES], chosen["adversarial"], strict=False)
         ],
     }
-
-
-def _estimate(per_photo: np.ndarray) -> Entry:
-    stderr = float(per_photo.std()) / math.sqrt(len(per_photo))
-    return {"mean": float(per_photo.mean()), "stderr": stderr}
 
 
 def _set_up(run: Run, corpus: Corpus, tagger: Tagger) -> Entry:

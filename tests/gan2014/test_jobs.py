@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_limits
 
 import gan2014
 import minigrad as mg
@@ -51,6 +52,16 @@ def test_a_cluster_outlives_a_worker(serial, tmp_path, small, recipe):
         work = seeds(tmp_path, small, recipe, die_once=True)
         results = list(run_jobs(work, "numpy", scheduler=cluster.scheduler_address))
     np.testing.assert_equal([state for state, *_ in results], serial)
+
+
+def test_the_numpy_back_end_ends_on_the_same_bits_with_any_threads(mnist, tmp_path):
+    few = gan2014.Dataset("mnist", mnist.train[:200], mnist.valid[:20], mnist.test[:20])
+    options = {"epochs": 1, "recipe": gan2014.RECIPES["paper"].narrowed(0.1), "backend": "numpy"}
+    runs = []
+    for threads in 1, 3:
+        with threadpool_limits(threads, "blas"):
+            runs.append(gan2014.train(few, tmp_path / str(threads), **options))
+    np.testing.assert_equal(*[(run.state, run.curve) for run in runs])
 
 
 def test_a_bad_address_is_named():
