@@ -62,6 +62,11 @@ def measure(case: str, size: int, backend: str) -> dict[str, object]:
     return {"case": case, "size": size, "backend": backend, "cpu_seconds": seconds, "peak_mb": peak}
 
 
+def measure_afresh(case: str, size: int, backend: str) -> dict[str, object]:
+    with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+        return fresh.submit(measure, case, size, backend).result()
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=list(CASES))
@@ -70,9 +75,10 @@ def main() -> None:
     arguments = parser.parse_args()
     results = []
     for case in arguments.cases:
-        for size in CASES[case][1], 10 * CASES[case][1]:
-            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-                results.append(fresh.submit(measure, case, size, arguments.backend).result())
+        usual = CASES[case][1]
+        measure_afresh(case, usual, arguments.backend)  # Fills the kernel cache.
+        for size in usual, 10 * usual:
+            results.append(measure_afresh(case, size, arguments.backend))
             print(json.dumps(results[-1]), flush=True)
     if arguments.out:
         save_json(arguments.out, {"results": results, **environment(arguments.backend)})
