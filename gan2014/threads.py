@@ -2,8 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
+
+_pools = cache(ThreadpoolController)  # Finding them takes milliseconds.
 
 
 @contextmanager
@@ -12,5 +15,5 @@ def one_blas_thread() -> Iterator[None]:
 
     Only the NumPy back end is slowed: the others have threads, and products, of their own.
     """
-    with threadpool_limits(1, "blas"):
+    with _pools().limit(limits=1, user_api="blas"):
         yield

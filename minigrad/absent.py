@@ -60,7 +60,8 @@ ABSENT = {
 
 def missing(owner: str, name: str) -> AttributeError:
     if advice := ABSENT[owner].get(name):
-        return AttributeError(f"Theano's {name} is absent from {owner}: {advice}")
+        message = f"Theano's {name} is absent from {owner}: {advice}"
+        return AttributeError(message, name=None)  # or Python adds a guess at a misspelling
     return AttributeError(f"{owner} has no attribute {name!r}")
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import minigrad as mg
 import minigrad.tensor as T
 from gan2014.data.images import as_rows
+from gan2014.threads import one_blas_thread
 
 IMAGE_BLOCK = 1000
 SAMPLE_BLOCK = 2500
@@ -22,6 +23,7 @@ GROUP = 56  # Pixels per completed square: see _operand.
 NEGLIGIBLE = -60.0
 
 
+@one_blas_thread()
 def log_densities(
     samples: np.ndarray, images: np.ndarray, sigmas: Sequence[float], backend: str
 ) -> np.ndarray:

@@ -8,6 +8,7 @@ from gan2014.errors import InputError, require_integer
 from gan2014.models.chain import ChainModel
 from gan2014.models.model import Model
 from gan2014.seeds import Purpose, derive
+from gan2014.threads import one_blas_thread
 
 MAX_SAMPLES = 1_000_000
 BLOCK_ROWS = 1000  # Part of what a seed means: each block is one step of the random stream.
@@ -26,6 +27,7 @@ class Sampler:
         inputs = [rows] if conditions is None else [rows, conditions]
         self._block = mg.function(inputs, samples, backend=backend)
 
+    @one_blas_thread()
     def __call__(self, count: int, seed: int, conditions: np.ndarray | None = None) -> np.ndarray:
         """The samples cycle through the rows of `conditions`: by default, through the classes."""
         count = require_integer("the number of samples", count, 1, MAX_SAMPLES)

@@ -21,7 +21,6 @@ from gan2014.models.game import Recipe
 from gan2014.models.layers import Dense
 from gan2014.paper.toy import Report, Toy
 from gan2014.seeds import Purpose, derive
-from gan2014.threads import one_blas_thread
 from gan2014.training.trainer import Trainer, get_values, set_values
 
 GREEDY_STEPS = 10
@@ -73,7 +72,6 @@ class Arena:
     forked_epochs: int
 
 
-@one_blas_thread()
 def helvetica(
     out: PathLike | None = None,
     *,

@@ -23,7 +23,6 @@ from gan2014.run.checkpoint import OnDemand, left_on_disk
 from gan2014.run.folder import claim_run, write_logs, write_pictures
 from gan2014.run.progress import Progress, duration
 from gan2014.run.record import CHECKPOINT, Run, load_run
-from gan2014.threads import one_blas_thread
 from gan2014.training.crosscheck import check_against_numpy
 from gan2014.training.trainer import Trainer, get_values, stored_generator
 
@@ -66,7 +65,6 @@ def train(
     return run
 
 
-@one_blas_thread()
 def advance(
     run: Run,
     dataset: Dataset,

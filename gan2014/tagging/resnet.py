@@ -24,7 +24,7 @@ def pretrained_weights() -> Weights:
         from huggingface_hub import hf_hub_download
         from safetensors.numpy import load_file
     except ImportError:
-        raise Error("reading photos needs two more packages: pip install 'gan2014[tags]'") from None
+        raise Error("reading photos needs this package's `tags` extra; install it") from None
     try:
         return load_file(hf_hub_download(REPOSITORY, "model.safetensors"))
     except OSError as error:

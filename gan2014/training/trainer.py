@@ -15,6 +15,7 @@ from gan2014.models.catalogue import find_recipe
 from gan2014.models.model import Batch, Model, Training
 from gan2014.models.preprocessing import model_values
 from gan2014.seeds import Purpose, derive
+from gan2014.threads import one_blas_thread
 from gan2014.training import average
 from gan2014.training.adagrad import Adagrad
 from gan2014.training.adam import Adam
@@ -122,6 +123,7 @@ class Trainer:
         for counter in self.position, self.finite_steps, *self.loss_sums.values():
             counter.set_value(np.zeros((), counter.dtype))
 
+    @one_blas_thread()
     def run_epoch(self, epoch: int, tick: Callable[[], object] = lambda: None) -> dict[str, float]:
         """Train on every image once, calling `tick` after each step. Returns the mean losses."""
         self.start_epoch(epoch)
