@@ -62,7 +62,9 @@ def _convolve(x: mg.Variable, weights: Weights, name: str, norm: str, stride: in
     """A convolution and its batch norm. A frozen norm is affine, so it folds into the filters."""
     scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + NORM_EPSILON)
     shift = weights[f"{norm}.bias"] - scale * weights[f"{norm}.running_mean"]
-    filters = mg.shared(weights[f"{name}.weight"] * scale[:, None, None, None], name=name)
+    # Kept in the order that a convolution multiplies them in, or each call would turn them round.
+    turned = weights[f"{name}.weight"].transpose(2, 1, 3, 0) * scale
+    filters = mg.shared(turned, name=name).dimshuffle(3, 1, 0, 2)
     maps = T.nnet.conv2d(
         x, filters, border_mode="half", subsample=(stride, stride), filter_flip=False
     )
