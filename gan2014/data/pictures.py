@@ -1,5 +1,6 @@
 """A folder of pictures, as cameras, scanners and file managers leave it."""
 
+import io
 import math
 import os
 import re
@@ -91,7 +92,9 @@ def _allocate(paths: Sequence[Path], shape: tuple[int, ...]) -> np.ndarray:
 
 def _read(path: Path, sizing: Sizing) -> tuple[np.ndarray, Size, bool]:
     """One picture's pixels, its upright size before any resizing, and whether it had 16 bits."""
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
+    require_within_limit(path.stat().st_size, f"{path}: it holds")
+    # From memory, where a false length inside the file cannot ask for more than the file holds.
+    with io.BytesIO(path.read_bytes()) as file, warnings.catch_warnings(action="ignore"):
         try:
             picture = Image.open(file, formats=FORMATS)
             is_deep = picture.mode.startswith("I;16")

@@ -1,5 +1,7 @@
 import struct
+import tracemalloc
 import zlib
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -139,6 +141,18 @@ def test_a_bad_picture_is_named_with_its_cause(tmp_path, name):
     contents, cause = BAD_PICTURES[name]
     with pytest.raises(InputError, match=f"{name}: .*{cause}"):
         load_dataset(fill(tmp_path, numbered(GREY) | {name: contents}))
+
+
+def test_a_false_length_inside_a_picture_allocates_nothing(tmp_path):
+    contents = picture(GREY[0])
+    contents = contents[:33] + struct.pack(">I", 2**31 - 1) + contents[37:]  # The pixels' chunk.
+    fill(tmp_path, numbered(GREY) | {"0.png": contents})
+    tracemalloc.start()
+    with suppress(InputError):
+        load_dataset(tmp_path)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 2**24
 
 
 @pytest.mark.parametrize(
