@@ -145,7 +145,7 @@ def test_a_bad_picture_is_named_with_its_cause(tmp_path, name):
 
 def test_a_false_length_inside_a_picture_allocates_nothing(tmp_path):
     contents = picture(GREY[0])
-    contents = contents[:33] + struct.pack(">I", 2**31 - 1) + contents[37:]  # The pixels' chunk.
+    contents = contents[:33] + struct.pack(">I", 2**31 - 1) + contents[37:50]  # Cut short too.
     fill(tmp_path, numbered(GREY) | {"0.png": contents})
     tracemalloc.start()
     with suppress(InputError):
