@@ -1,9 +1,10 @@
 """Independent jobs: one after another, in several processes, or on a Dask cluster."""
 
+import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from dataclasses import asdict
 from functools import cache
 from importlib import import_module
@@ -17,6 +18,7 @@ from gan2014.errors import InputError, RunError, require_integer
 
 MAX_PROCESSES = 1024
 CONNECT_SECONDS = 10
+WATCH_SECONDS = 0.2
 Result = TypeVar("Result")
 _one_job_at_a_time = threading.Lock()  # A Dask worker has threads, and mg.config is per process.
 
@@ -36,8 +38,8 @@ def run_jobs(
 
     from joblib import Parallel, delayed
 
-    calls = [delayed(_work)(job, backend, asdict(mg.config)) for job in jobs]
-    with _workers(min(processes, len(jobs)), scheduler):
+    with _workers(min(processes, len(jobs)), scheduler) as lifeline:
+        calls = [delayed(_work)(job, backend, asdict(mg.config), lifeline) for job in jobs]
         try:
             yield from Parallel(batch_size=1, pre_dispatch="all", return_as="generator")(calls)
         except BrokenProcessPool:
@@ -48,13 +50,18 @@ def run_jobs(
 
 
 @contextmanager
-def _workers(processes: int, scheduler: str | None) -> Iterator[None]:
+def _workers(processes: int, scheduler: str | None) -> Iterator[Path | None]:
+    """Gives workers on this machine a lock that is held for as long as this process lives."""
     from joblib import cpu_count, parallel_config
 
     if scheduler is None:
         threads = max(1, cpu_count() // processes)
-        with parallel_config("loky", n_jobs=processes, inner_max_num_threads=threads):
-            yield
+        with (
+            tempfile.TemporaryDirectory(prefix="gan2014-") as folder,
+            FileLock(lifeline := Path(folder, "lifeline")),
+            parallel_config("loky", n_jobs=processes, inner_max_num_threads=threads),
+        ):
+            yield lifeline
         return
     try:
         client = import_module("distributed").Client(scheduler, timeout=CONNECT_SECONDS)
@@ -64,17 +71,36 @@ def _workers(processes: int, scheduler: str | None) -> Iterator[None]:
         raise InputError(f"there is no Dask scheduler at {scheduler} ({error})") from None
     # More than one, or joblib would take a cluster of one worker for a reason to work here.
     with client, parallel_config("dask", n_jobs=2):
-        yield
+        yield None
 
 
-def _work(job: Callable[[], Result], backend: str, settings: dict[str, Any]) -> Result:
-    with _one_job_at_a_time:
+def _work(
+    job: Callable[[], Result], backend: str, settings: dict[str, Any], lifeline: Path | None
+) -> Result:
+    with _one_job_at_a_time, _ending_with(lifeline) if lifeline else nullcontext():
         for name, value in settings.items():
             setattr(mg.config, name, value)
         if mg.resolve_backend(backend) == "cuda":
             cuda = import_module("cupy").cuda
             cuda.Device(_take_seat()[0] % cuda.runtime.getDeviceCount()).use()
         return job()
+
+
+@contextmanager
+def _ending_with(lifeline: Path) -> Iterator[None]:
+    """A worker that outlived a killed command would keep its run folder from the next one."""
+    done = threading.Event()
+
+    def watch() -> None:
+        while not done.wait(WATCH_SECONDS):
+            with suppress(Timeout), FileLock(lifeline, timeout=0):
+                os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 @cache

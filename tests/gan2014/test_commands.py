@@ -1,3 +1,4 @@
+import io
 import json
 import re
 import subprocess
@@ -121,6 +122,14 @@ def test_help_imports_nothing_slow(command):
     done = subprocess.run(arguments, cwd=ROOT, capture_output=True, text=True, check=True)
     assert "--backend" in done.stdout
     assert "gan2014.cli" in done.stderr and "numpy" not in done.stderr
+
+
+def test_output_survives_a_windows_console(monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), "cp1252")
+    monkeypatch.setattr(sys, "stdout", console)
+    assert main(["sample", "-n", "1", "--out", "é数.png", "--backend", "numpy"]) == 0
+    assert console.buffer.getvalue().rstrip().endswith(b"\xe9?.png")
+    assert Path("é数.png").exists()
 
 
 def test_every_exported_name_exists_and_is_documented():

@@ -1,10 +1,13 @@
 import os
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from threadpoolctl import threadpool_limits
 
 import gan2014
@@ -42,6 +45,32 @@ def test_processes_give_the_serial_results_after_losing_one(serial, tmp_path, sm
     states, processes, settings = zip(*run_jobs(work, "numpy", processes=2), strict=True)
     np.testing.assert_equal(list(states), serial)
     assert os.getpid() not in processes and all(settings)
+
+
+KILLED_COMMAND = """
+import functools, os, sys, time
+from filelock import FileLock
+from gan2014.run.jobs import run_jobs
+
+def hold(path):
+    with FileLock(path):
+        os.write(1, b"working\\n")
+        time.sleep(60)
+
+list(run_jobs([functools.partial(hold, path) for path in sys.argv[1:]], "numpy", processes=2))
+"""
+
+
+def test_workers_let_go_of_their_folders_when_the_command_is_killed(tmp_path):
+    locks = [tmp_path / "a", tmp_path / "b"]
+    arguments = [sys.executable, "-c", KILLED_COMMAND, *locks]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(arguments, cwd=Path(__file__).parents[2], **pipes) as command:
+        assert [command.stdout.readline() for _ in locks] == [b"working\n"] * 2
+        command.kill()
+    for lock in locks:
+        with FileLock(lock, timeout=20) as ours:
+            assert ours.is_locked
 
 
 def test_a_cluster_outlives_a_worker(serial, tmp_path, small, recipe):
