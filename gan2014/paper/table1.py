@@ -103,8 +103,10 @@ def table1(
     if epochs is None and not quick and any(job.label == "paper" for job in plan):
         reporter.say(SHORTCUTS)
 
+    folder = Path(out or Path("runs", "" if several else plan[0].name))
+    if scheduler:  # Its workers have working folders of their own.
+        folder = folder.absolute()
     if several:
-        folder = Path(out or "runs")
         rows.refuse_run_folder(folder)
         plan = [replace(job, folder=folder / job.name) for job in plan]
         options = {"models": ",".join(names), "datasets": ",".join(sets), "data": data and "FILE"}
@@ -124,9 +126,7 @@ def table1(
         )
         report = _gather(plan, folder, repeat, jobs, scheduler, reporter)
     else:
-        folder = Path(out or Path("runs", plan[0].name))
-        job = replace(plan[0], folder=folder.absolute() if scheduler else folder)
-        [row] = run_jobs([job.measure], backend, jobs, scheduler)
+        [row] = run_jobs([replace(plan[0], folder=folder).measure], backend, jobs, scheduler)
         report = row.report
     reporter.say(f"The results, samples and curves are in {folder}.")
     return report
@@ -237,8 +237,6 @@ def _gather(
     scheduler: str | None,
     reporter: Progress,
 ) -> dict[str, Any]:
-    if scheduler:  # Its workers have working folders of their own.
-        plan = [replace(job, folder=job.folder.absolute()) for job in plan]
     if not plan[0].progress:
         reporter.say(
             f"Starting {len(plan)} runs. Each keeps a log.jsonl in its folder in {folder}."

@@ -4,9 +4,9 @@ import os
 import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from contextlib import suppress
 from dataclasses import asdict
-from functools import cache
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar
@@ -19,6 +19,7 @@ from gan2014.errors import InputError, RunError, require_integer
 MAX_PROCESSES = 1024
 CONNECT_SECONDS = 10
 WATCH_SECONDS = 0.2
+AFTER_A_LOSS = "perhaps for want of memory; the same command carries on from the checkpoints"
 Result = TypeVar("Result")
 _one_job_at_a_time = threading.Lock()  # A Dask worker has threads, and mg.config is per process.
 
@@ -31,53 +32,55 @@ def run_jobs(
 ) -> Iterator[Result]:
     """Each job's result, in order. A job that is run again must carry on where it stopped."""
     require_integer("jobs", processes, 1, MAX_PROCESSES)
-    if scheduler is None and min(processes, len(jobs)) == 1:
-        yield from (job() for job in jobs)
-        return
+    calls = [partial(_work, job, backend, asdict(mg.config)) for job in jobs]
+    if scheduler is not None:
+        return _on_cluster(calls, scheduler)
+    if min(processes, len(jobs)) > 1:
+        return _in_processes(calls, min(processes, len(jobs)))
+    return (job() for job in jobs)
+
+
+def _in_processes(calls: Sequence[Callable[[], Result]], processes: int) -> Iterator[Result]:
     from concurrent.futures.process import BrokenProcessPool
 
-    from joblib import Parallel, delayed
+    from joblib import Parallel, cpu_count, delayed, parallel_config
 
-    with _workers(min(processes, len(jobs)), scheduler) as lifeline:
-        calls = [delayed(_work)(job, backend, asdict(mg.config), lifeline) for job in jobs]
+    threads = max(1, cpu_count() // processes)
+    with (
+        tempfile.TemporaryDirectory(prefix="gan2014-") as folder,
+        FileLock(lifeline := Path(folder, "lifeline")),
+        parallel_config("loky", n_jobs=processes, inner_max_num_threads=threads),
+    ):
+        tied = [delayed(_while_held)(lifeline, call) for call in calls]
         try:
-            yield from Parallel(batch_size=1, pre_dispatch="all", return_as="generator")(calls)
+            yield from Parallel(batch_size=1, pre_dispatch="all", return_as="generator")(tied)
         except BrokenProcessPool:
-            raise RunError(
-                "a worker process was killed, perhaps for want of memory; the same command "
-                "carries on from each run's last checkpoint"
-            ) from None
+            raise RunError(f"a worker process was killed, {AFTER_A_LOSS}") from None
 
 
-@contextmanager
-def _workers(processes: int, scheduler: str | None) -> Iterator[Path | None]:
-    """Gives workers on this machine a lock that is held for as long as this process lives."""
-    from joblib import cpu_count, parallel_config
-
-    if scheduler is None:
-        threads = max(1, cpu_count() // processes)
-        with (
-            tempfile.TemporaryDirectory(prefix="gan2014-") as folder,
-            FileLock(lifeline := Path(folder, "lifeline")),
-            parallel_config("loky", n_jobs=processes, inner_max_num_threads=threads),
-        ):
-            yield lifeline
-        return
+def _on_cluster(calls: Sequence[Callable[[], Result]], scheduler: str) -> Iterator[Result]:
+    """Not through joblib, which ignores a cluster of one worker, and hangs if Dask gives up."""
     try:
-        client = import_module("distributed").Client(scheduler, timeout=CONNECT_SECONDS)
+        distributed = import_module("distributed")
+        client = distributed.Client(scheduler, timeout=CONNECT_SECONDS)
     except ModuleNotFoundError:
         raise InputError("a scheduler needs Dask: install this package's `cluster` extra") from None
     except (OSError, ValueError) as error:
         raise InputError(f"there is no Dask scheduler at {scheduler} ({error})") from None
-    # More than one, or joblib would take a cluster of one worker for a reason to work here.
-    with client, parallel_config("dask", n_jobs=2):
-        yield None
+    with client:
+        futures = [client.submit(call, pure=False) for call in calls]
+        try:
+            yield from (future.result() for future in futures)
+        except distributed.KilledWorker:
+            raise RunError(f"one job's workers kept dying, {AFTER_A_LOSS}") from None
+        except distributed.CancelledError:
+            raise RunError(
+                f"lost the scheduler at {scheduler}; the same command carries on"
+            ) from None
 
 
-def _work(
-    job: Callable[[], Result], backend: str, settings: dict[str, Any], lifeline: Path | None
-) -> Result:
-    with _one_job_at_a_time, _ending_with(lifeline) if lifeline else nullcontext():
+def _work(job: Callable[[], Result], backend: str, settings: dict[str, Any]) -> Result:
+    with _one_job_at_a_time:
         for name, value in settings.items():
             setattr(mg.config, name, value)
         if mg.resolve_backend(backend) == "cuda":
@@ -86,9 +89,8 @@ def _work(
         return job()
 
 
-@contextmanager
-def _ending_with(lifeline: Path) -> Iterator[None]:
-    """A worker that outlived a killed command would keep its run folder from the next one."""
+def _while_held(lifeline: Path, call: Callable[[], Result]) -> Result:
+    """Exit if the command's lock comes free, or its successor would find the run folder busy."""
     done = threading.Event()
 
     def watch() -> None:
@@ -98,7 +100,7 @@ def _ending_with(lifeline: Path) -> Iterator[None]:
 
     threading.Thread(target=watch, daemon=True).start()
     try:
-        yield
+        return call()
     finally:
         done.set()
 

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from unittest.mock import patch
@@ -73,14 +74,30 @@ def test_workers_let_go_of_their_folders_when_the_command_is_killed(tmp_path):
             assert ours.is_locked
 
 
-def test_a_cluster_outlives_a_worker(serial, tmp_path, small, recipe):
+@contextmanager
+def cluster(workers, **settings):
     distributed = pytest.importorskip("distributed")
-    options = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": None}
+    options = {"n_workers": workers, "threads_per_worker": 1, "dashboard_address": None}
     # Dask sets this process's thread limits in the environment, which later tests would inherit.
-    with patch.dict(os.environ), distributed.LocalCluster(host="127.0.0.1", **options) as cluster:
+    with (
+        patch.dict(os.environ),
+        distributed.LocalCluster(host="127.0.0.1", scheduler_kwargs=settings, **options) as local,
+    ):
+        yield local.scheduler_address
+
+
+def test_a_cluster_outlives_a_worker(serial, tmp_path, small, recipe):
+    with cluster(2) as address:
         work = seeds(tmp_path, small, recipe, die_once=True)
-        results = list(run_jobs(work, "numpy", scheduler=cluster.scheduler_address))
+        results = list(run_jobs(work, "numpy", scheduler=address))
     np.testing.assert_equal([state for state, *_ in results], serial)
+
+
+def test_a_cluster_of_one_worker_does_the_work_or_says_why_not():
+    with cluster(1, allowed_failures=0) as address:
+        assert os.getpid() not in list(run_jobs([os.getpid] * 2, "numpy", scheduler=address))
+        with pytest.raises(RunError, match="kept dying"):
+            list(run_jobs([partial(os._exit, 1)], "numpy", scheduler=address))
 
 
 def test_the_numpy_back_end_ends_on_the_same_bits_with_any_threads(mnist, tmp_path):
