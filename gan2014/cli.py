@@ -21,6 +21,11 @@ def new_parser(program: str, description: str) -> ArgumentParser:
     return parser
 
 
+def add_seed_option(parser: ArgumentParser) -> None:
+    meaning = "decides every random number; default: 0"
+    parser.add_argument("--seed", type=int, default=0, metavar="S", help=meaning)
+
+
 def add_backend_options(parser: ArgumentParser, *, runs: bool = True) -> None:
     parser.add_argument(
         "--backend",

@@ -2,7 +2,7 @@
 
 from argparse import Namespace
 
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 
 PASSED_ON = "out quick epochs seed backend validation_only"
 
@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
     option = parser.add_argument
     option("--quick", action="store_true", help="a shortened run of 10 epochs")
     option("--epochs", type=int, metavar="N", help="default: 100")
-    option("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_seed_option(parser)
     option("--out", metavar="DIR", help="default: runs/conditional, plus -seedS and -quick")
     option("--validation-only", action="store_true", help="leave the test set unscored")
     add_backend_options(parser)

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 import gan2014
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 
 
 def add_commands(commands: Commands) -> None:
@@ -39,7 +39,7 @@ def add_commands(commands: Commands) -> None:
     lines.add_argument("--quick", action="store_true", help="changes nothing: nothing is trained")
 
     for name, parser in ("figure2", samples), ("figure3", lines):
-        parser.add_argument("--seed", type=int, default=0, metavar="S", help="default: 0")
+        add_seed_option(parser)
         parser.add_argument(
             "--out", metavar="DIR", help=f"default: runs/{name}, with its options appended"
         )

@@ -4,7 +4,7 @@ from argparse import Namespace
 from pathlib import Path
 
 import gan2014
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 from gan2014.errors import InputError, require_integer
 
 
@@ -21,7 +21,7 @@ def add_commands(commands: Commands) -> None:
     )
     option("-n", type=int, default=100, help="how many images; default: 100")
     option("--out", type=Path, required=True, metavar="FILE", help="a .png sheet or a .npy array")
-    option("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_seed_option(parser)
     option("--label", metavar="K", help="for a conditional run: draw only this class")
     add_backend_options(parser)
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentTypeError, Namespace
 
 import gan2014
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 from gan2014.paper import TITLES
 
 PASSED_ON = (
@@ -35,7 +35,7 @@ def add_commands(commands: Commands) -> None:
         metavar="N",
         help="default: 1700, or 60 if tuned; for several models, N or gsn=50,vae=20",
     )
-    option("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_seed_option(parser)
     option(
         "--out",
         metavar="DIR",

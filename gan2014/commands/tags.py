@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 import gan2014
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 from gan2014.errors import InputError
 
 TRAINING = "data quick epochs recipe size vectors validation_only"
@@ -23,7 +23,7 @@ def add_commands(commands: Commands) -> None:
         metavar="DIR",
         help="the run folder; default: runs/tags, plus -paper, -seedS and -quick as they apply",
     )
-    option("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_seed_option(parser)
     option(
         "--features",
         metavar="FILE",
@@ -48,7 +48,7 @@ def add_commands(commands: Commands) -> None:
     option = parser.add_argument_group(
         "to tag", "Without --data, the run in --out tags photos, or the rows of --features."
     ).add_argument
-    option("--photo", nargs="+", action="extend", default=[], metavar="FILE")
+    option("--photo", nargs="+", action="extend", default=[], metavar="FILE", help="pictures")
 
 
 def _tags(arguments: Namespace) -> str:

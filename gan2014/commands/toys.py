@@ -4,7 +4,7 @@ from argparse import Namespace
 from functools import partial
 from importlib import import_module
 
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 
 SUMMARIES = {
     "figure1": "draw four moments of a one-dimensional game",
@@ -19,7 +19,7 @@ def add_commands(commands: Commands) -> None:
         parser.set_defaults(command=partial(_run, name))
         option = parser.add_argument
         option("--quick", action="store_true", help="a shortened run")
-        option("--seed", type=int, default=0, metavar="S", help="default: 0")
+        add_seed_option(parser)
         option("--out", metavar="DIR", help=f"default: runs/{name}, plus -seedS and -quick")
         add_backend_options(parser)
 

@@ -3,7 +3,7 @@
 from argparse import Namespace
 
 import gan2014
-from gan2014.cli import Commands, add_backend_options
+from gan2014.cli import Commands, add_backend_options, add_seed_option
 
 
 def add_commands(commands: Commands) -> None:
@@ -36,7 +36,7 @@ def add_commands(commands: Commands) -> None:
         "32x32, and others keep their size",
     )
     option("--epochs", type=int, metavar="N", help="default: enough for about 12,000 updates")
-    option("--seed", type=int, default=0, metavar="S", help="default: 0")
+    add_seed_option(parser)
     add_backend_options(parser)
 
 

@@ -48,6 +48,15 @@ def test_a_folder_trains_resumes_samples_and_scores(capsys):
     assert json.loads(capsys.readouterr().out)["images"] == 20
 
 
+def test_the_general_recipe_learns_more_than_the_mean_image(mnist):
+    pytest.importorskip("numba")
+    digits = gan2014.Dataset("digits", mnist.train[:32_000], mnist.valid[:100], mnist.test[:0])
+    run = gan2014.fit(digits, epochs=2, backend="numba", progress=False)
+    average = digits.train.mean(axis=0, keepdims=True) / 255
+    floor = gan2014.parzen(average, test=digits.valid, valid=digits.valid, backend="numpy")
+    assert run.curve[2] > floor.mean + 15
+
+
 def test_a_temporary_folder_goes_with_its_run():
     run = gan2014.fit(IMAGES, progress=False)
     folder = run.folder
