@@ -1,6 +1,6 @@
 """Checking a symbolic gradient against finite differences."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from minigrad.graph.types import Array
 from minigrad.ops.elementwise import cast
 
 _RESULTS_TRIED = 100
+_GROUPS = 1000
+"""The elements of a larger input are moved several at a time."""
 
 
 def verify_grad(
@@ -64,23 +66,43 @@ def verify_grad(
                 return f"{text}, for element {place} of the result" if shape else text
         return ""
 
+    def suspects(column: int, x: Array, group: Array) -> Iterator[int]:
+        """The elements to check alone. A group that is right along a random line clears its own."""
+        if len(group) == 1:
+            yield group[0]
+            return
+        line = rng.uniform(1, 2, len(group)) * np.sign(rng.uniform(-1, 1, len(group)))
+        line *= np.maximum(1, np.abs(x.flat[group]))
+        slope = _slope(lambda: forward(*point), x, group, line, eps)
+        for weighting, gradient in zip(weightings, symbolic, strict=True):
+            claimed = gradient[column].flat[group]
+            strictest = abs_tol + rel_tol * np.abs(claimed).min()
+            if not abs(claimed @ line - (slope * weighting).sum()) <= strictest:
+                for half in np.array_split(group, 2):
+                    yield from suspects(column, x, half)
+                return
+
     for column, at in enumerate(checked):
         if (found := symbolic[0][column].shape) != point[at].shape:
             raise GradientError(f"input {at} has shape {point[at].shape}, its gradient {found}")
-        for element in np.ndindex(point[at].shape):
-            slope = _slope(lambda: forward(*point), point[at], element, eps)
+        x = point[at]
+        groups = np.array_split(np.arange(x.size), min(x.size, _GROUPS)) if x.size else []
+        for place in (one for group in groups for one in suspects(column, x, group)):
+            element = tuple(map(int, np.unravel_index(place, x.shape)))
+            step = eps * max(1.0, abs(x[element]))
+            slope = _slope(lambda: forward(*point), x, place, 1.0, step)
             for weighting, gradient in zip(weightings, symbolic, strict=True):
                 if text := mismatch(gradient[column][element], (slope * weighting).sum()):
                     text = unweighted(column, element, slope) or f"{text}, with the result weighted"
                     raise GradientError(f"the gradient of input {at} at element {element} {text}")
 
 
-def _slope(run: Callable[[], Array], x: Array, element: tuple[int, ...], eps: float) -> Array:
-    centre = x[element]
-    step = eps * max(1.0, abs(centre))
-    x[element] = centre + step
+def _slope(run: Callable[[], Array], x: Array, places: Any, line: Any, step: float) -> Array:
+    """Of `run`, as the elements of `x` at some flat places move along a line."""
+    centre = x.flat[places]
+    x.flat[places] = centre + step * line
     above = run()
-    x[element] = centre - step
+    x.flat[places] = centre - step * line
     below = run()
-    x[element] = centre
+    x.flat[places] = centre
     return (above - below) / (2 * step)

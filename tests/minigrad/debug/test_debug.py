@@ -1,3 +1,5 @@
+from contextlib import nullcontext
+
 import numpy as np
 import pytest
 
@@ -77,3 +79,17 @@ def test_a_back_end_can_be_registered_but_not_over_one_of_minigrads():
         mg.register_backend("numpy", Zeros)
     with pytest.raises(TypeError, match="subclass"):
         mg.register_backend("zeros", Zeros())
+
+
+@pytest.mark.parametrize("error", [0, 3e-5, np.nan])
+def test_verify_grad_finds_one_wrong_element_of_a_large_input_in_few_calls(rng, error):
+    calls, errors = [], np.zeros((60, 500))
+    errors[41, 7] = error
+    sine = mg.array_op(
+        lambda x: calls.append(1) or np.sin(x), lambda g, y, x: [g * (T.cos(x) + errors)]
+    )
+    point = np.asfortranarray(rng.normal(size=errors.shape))
+    failure = pytest.raises(mg.GradientError, match=r"at element \(41, 7\)")
+    with failure if error else nullcontext():
+        mg.verify_grad(sine, [point])
+    assert len(calls) < 2200
