@@ -107,6 +107,7 @@ def engine_calls(layers: int) -> dict[str, Callable[[], Any]]:
         "function, first call": lambda: step(batch),
         "function, 100 calls": lambda: [step(batch) for _ in range(100)],
         "clone": lambda: mg.clone(cost, {x: 2 * x}),
+        "Lop": lambda: mg.Lop(cost, x, cost),
         "Rop": lambda: mg.Rop(cost, x, x),
         "debugprint": lambda: mg.debugprint(step, io.StringIO()),
         "draw": lambda: mg.draw(cost, {x: batch}, gradients=True).svg,
@@ -115,10 +116,19 @@ def engine_calls(layers: int) -> dict[str, Callable[[], Any]]:
         "NanGuardMode": lambda: compile(mode="NanGuardMode")(batch),
         "verify_grad": lambda: mg.verify_grad(T.tanh, [np.ones(length)]),
         "hessian": lambda: once(T.hessian(T.tanh(v.sum() * v).sum(), v), 5 * layers),
+        "shared": lambda: mg.shared(np.ones(1000 * length)).get_value(),
+        "RandomStreams": lambda: once(mg.RandomStreams(0).normal(v.shape), 1000 * length),
+        "scalar_op": lambda: once(mg.scalar_op(T.tanh, lambda g, y, x: [g])(v), 1000 * length),
+        "array_op": lambda: once(mg.array_op(np.tanh)(v), 1000 * length),
         "scan and its grad": lambda: once(
             mg.grad(mg.scan(lambda a, h: T.tanh(a + h), [v], [v[0]])[0].sum(), v), length
         ),
     }
+
+
+def save_and_load(run: gan2014.Run) -> None:
+    run.save("run")
+    gan2014.load_run("run")
 
 
 def library_calls(count: int) -> dict[str, Callable[[], Any]]:
@@ -129,7 +139,7 @@ def library_calls(count: int) -> dict[str, Callable[[], Any]]:
         "load_dataset": lambda: gan2014.load_dataset(name),
         "load_dataset, resizing": lambda: gan2014.load_dataset(digits, size=16),
         "Trainer, one epoch": lambda: gan2014.Trainer("paper", digits).run_epoch(1),
-        "fit, one epoch": lambda: gan2014.fit(digits, epochs=1, progress=False),
+        "fit, save, load_run": lambda: save_and_load(gan2014.fit(digits, epochs=1, progress=False)),
         "sample": lambda: gan2014.sample(count=count),
         "Run.score": lambda: shipped.score(digits),
         "parzen": lambda: gan2014.parzen(digits, protocol="mnist"),
@@ -154,6 +164,13 @@ def main() -> None:
         write_inputs()
         lines = [line for line in COMMANDS if flickr or "tags" not in line]
         cases = {line: partial(run_command, line, flickr) for line in lines}
+        cases |= {
+            "load_mnist": gan2014.load_mnist,
+            "load_tfd": partial(gan2014.load_tfd, "faces.mat"),
+        }
+        if flickr:
+            photos = sorted(Path("100-camera-photos").iterdir())
+            cases["tag_photos; 100 camera photos"] = lambda: gan2014.tag_photos("tagger", photos)
         for layers in 2, 200:
             cases |= {f"{name}; {layers} layers": f for name, f in engine_calls(layers).items()}
         for count in 100, 50_000:
