@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from filelock import BaseFileLock, FileLock, Timeout
+from tqdm import tqdm
 
 import minigrad as mg
 from gan2014.errors import InputError, RunError, require_integer
@@ -92,6 +93,7 @@ def _work(job: Callable[[], Result], backend: str, settings: dict[str, Any]) -> 
 def _while_held(lifeline: Path, call: Callable[[], Result]) -> Result:
     """Exit if the command's lock comes free, or its successor would find the run folder busy."""
     done = threading.Event()
+    tqdm.set_lock(threading.RLock())  # Its own is a semaphore, which a stopped worker would leak.
 
     def watch() -> None:
         while not done.wait(WATCH_SECONDS):
