@@ -1,5 +1,6 @@
 """The errors whose cause is outside the program. The commands print them without a traceback."""
 
+import math
 from numbers import Integral
 
 
@@ -29,3 +30,9 @@ def require_integer(name: str, value: object, least: int, most: int | None = Non
         return int(value)
     allowed = f"of {least} or more" if most is None else f"from {least} to {most:,}"
     raise InputError(f"{name} must be a whole number {allowed}, not {value!r}")
+
+
+def require_non_negative(recipe: object, *names: str) -> None:
+    for name in names:
+        if not 0 <= getattr(recipe, name) < math.inf:
+            raise InputError(f"{name} must be 0 or more, not {getattr(recipe, name)}")

@@ -110,7 +110,14 @@ def parzen(
 def score_on_validation(samples: np.ndarray, dataset: Dataset, backend: str) -> tuple[float, float]:
     """The best mean on the first validation images, and its sigma."""
     valid = dataset.valid[:VALIDATION_IMAGES]
-    if dataset.name not in TABLE_DATASETS:
+    return choose_sigma(samples, valid, dataset.name, backend)
+
+
+def choose_sigma(
+    samples: np.ndarray, valid: np.ndarray, dataset_name: str, backend: str
+) -> tuple[float, float]:
+    """The best mean on all of `valid`, and its sigma."""
+    if dataset_name not in TABLE_DATASETS:
         return search_sigma(samples, valid, backend)
     means = log_densities(samples, valid, SIGMAS.tolist(), backend).mean(axis=1)
     return float(means.max()), float(SIGMAS[means.argmax()])

@@ -89,12 +89,6 @@ def _histories(step: Callable[[State], State], first: State, steps: int | mg.Var
     return mg.scan(lambda *s: step(list(s)), outputs_info=first, n_steps=steps, return_list=True)[0]
 
 
-def require_non_negative(recipe: Training, *names: str) -> None:
-    for name in names:
-        if not 0 <= getattr(recipe, name) < math.inf:
-            raise InputError(f"{name} must be 0 or more, not {getattr(recipe, name)}")
-
-
 def bernoulli(p: mg.Variable, random: mg.RandomStreams) -> mg.Variable:
     return random.binomial(p.shape, p=p, dtype=p.dtype)
 

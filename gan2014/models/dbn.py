@@ -12,8 +12,8 @@ import numpy as np
 
 import minigrad as mg
 import minigrad.tensor as T
-from gan2014.errors import InputError
-from gan2014.models.chain import State, bernoulli, require_non_negative
+from gan2014.errors import InputError, require_non_negative
+from gan2014.models.chain import State, bernoulli
 from gan2014.models.model import Batch, Objective, Values
 from gan2014.models.stack import Stack, StackRecipe, logit
 

@@ -9,7 +9,7 @@ import numpy as np
 
 import minigrad as mg
 import minigrad.tensor as T
-from gan2014.errors import InputError, require_integer
+from gan2014.errors import InputError, require_integer, require_non_negative
 from gan2014.models import resizing
 from gan2014.models.layers import Dense, Layer, Network, Shape, shapes_through, stored_layer
 from gan2014.models.model import Batch, Model, Objective, Training, Values
@@ -50,8 +50,7 @@ class Recipe(Training):
             raise InputError("discriminator_steps and generator_steps cannot both be 0")
         if not 0 < self.discriminator_rate < math.inf:
             raise InputError(f"discriminator_rate must be positive, not {self.discriminator_rate}")
-        if not 0 <= self.generator_decay < math.inf:
-            raise InputError(f"generator_decay must be 0 or more, not {self.generator_decay}")
+        require_non_negative(self, "generator_decay")
         if not self.generator or not self.discriminator:
             raise InputError("each network needs at least one layer")
         if any(d.init_bias == "marginals" for d in (*self.generator[:-1], *self.discriminator)):

@@ -11,15 +11,8 @@ import numpy as np
 
 import minigrad as mg
 import minigrad.tensor as T
-from gan2014.errors import require_integer
-from gan2014.models.chain import (
-    ChainModel,
-    ChainRecipe,
-    State,
-    bernoulli,
-    glorot_uniform,
-    require_non_negative,
-)
+from gan2014.errors import require_integer, require_non_negative
+from gan2014.models.chain import ChainModel, ChainRecipe, State, bernoulli, glorot_uniform
 from gan2014.models.model import Batch, Objective, Values
 
 

@@ -8,7 +8,7 @@ import minigrad as mg
 from gan2014.data.datasets import Dataset, load_dataset
 from gan2014.errors import InputError, require_integer
 from gan2014.evaluation.density import log_densities
-from gan2014.evaluation.protocol import SAMPLES, SIGMAS, estimate, search_sigma
+from gan2014.evaluation.protocol import SAMPLES, choose_sigma, estimate
 from gan2014.files import PathLike
 from gan2014.models.catalogue import find_recipe
 from gan2014.models.game import Recipe
@@ -92,11 +92,7 @@ def score_folds(samples: np.ndarray, faces: Dataset, backend: str) -> Entry:
     """Each fold has its own sigma, and the error is across folds. With one, it is across faces."""
     folds = []
     for valid, test in faces.folds or [(faces.valid, faces.test)]:
-        if faces.name == "tfd":  # The paper's grid, even though the best is at its edge.
-            means = log_densities(samples, valid, SIGMAS.tolist(), backend).mean(axis=1)
-            sigma = float(SIGMAS[means.argmax()])
-        else:
-            _, sigma = search_sigma(samples, valid, backend)
+        _, sigma = choose_sigma(samples, valid, faces.name, backend)
         [scores] = log_densities(samples, test, [sigma], backend)
         folds.append({"sigma": sigma, **estimate(scores), "images": len(test)})
     overall = estimate([fold["mean"] for fold in folds] if faces.folds else scores)
