@@ -10,7 +10,13 @@ from benchmarks.measure import check_agreement
 from benchmarks.runners import build
 from benchmarks.steps import training_step
 
-pytest.importorskip("torch")
+torch = pytest.importorskip("torch")
+
+
+@pytest.fixture(autouse=True)
+def restore_subnormals():
+    yield
+    torch.set_flush_denormal(False)  # Importing the runner sets it, for every later test too.
 
 
 def small(name):
